@@ -1,0 +1,6 @@
+"""Gaussian processes and poststratification for social science, as scikit-learn estimators."""
+
+from . import datasets, kernels
+from .panel import PanelGPRegressor, panel_kernel
+
+__all__ = ["PanelGPRegressor", "datasets", "kernels", "panel_kernel"]

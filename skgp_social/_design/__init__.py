@@ -1,0 +1,19 @@
+"""The only code that knows data frames: roles, encoding, checks and their messages."""
+
+from .columns import Column, LabelColumn
+from .messages import check_choice, listing, plain
+from .schema import Design, Role, Rows, Schema, build_design, record_features
+
+__all__ = [
+    "Column",
+    "Design",
+    "LabelColumn",
+    "Role",
+    "Rows",
+    "Schema",
+    "build_design",
+    "check_choice",
+    "listing",
+    "plain",
+    "record_features",
+]

@@ -1,0 +1,48 @@
+"""A fitted model's report, for a terminal or a notebook."""
+
+from dataclasses import dataclass
+from html import escape
+
+import pandas as pd
+
+_NUMBER = "{:.4g}".format
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """Facts about a fit, and its tables.
+
+    Attributes
+    ----------
+    title : str
+    facts : dict of str to str
+    tables : dict of str to pandas.DataFrame
+    """
+
+    title: str
+    facts: dict[str, str]
+    tables: dict[str, pd.DataFrame]
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.facts))
+        lines = [self.title, "=" * len(self.title)]
+        lines += [f"{name:<{width}}  {fact}" for name, fact in self.facts.items()]
+        for name, table in self._filled_tables().items():
+            lines += ["", name, "-" * len(name), table.to_string(index=False, float_format=_NUMBER)]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        cell = '<{0} style="text-align: left">{1}</{0}>'.format
+        facts = "".join(
+            f"<tr>{cell('th', escape(name))}{cell('td', escape(fact))}</tr>"
+            for name, fact in self.facts.items()
+        )
+        parts = [f"<h4>{escape(self.title)}</h4><table>{facts}</table>"]
+        for name, table in self._filled_tables().items():
+            body = table.to_html(index=False, float_format=_NUMBER, border=0)
+            parts.append(f"<h5>{escape(name)}</h5>{body}")
+        # These classes stop notebooks from typesetting a label's dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def _filled_tables(self) -> dict[str, pd.DataFrame]:
+        return {name: table for name, table in self.tables.items() if len(table)}

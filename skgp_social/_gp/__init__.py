@@ -1,0 +1,1 @@
+"""Gaussian-process numerics on arrays: solvers, the hyperparameter search, the posterior."""

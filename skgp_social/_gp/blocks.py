@@ -1,0 +1,154 @@
+"""The block-diagonal part A of the covariance: each unit's own terms, plus noise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from .._resources import require_memory
+from .._typing import Array, Indices, Sparse
+from ..kernels._calculus import Gram
+from ..kernels._nodes import sum_of
+from .functional import Functional
+from .linalg import equal_sized, log_determinant, row_norms
+from .model import Batch, Model
+
+
+@dataclass(frozen=True)
+class Block:
+    """A batch's covariances, their inverses, and the inverses of their Cholesky factors."""
+
+    batch: Batch
+    gram: Gram
+    inverse: Array
+    whitener: Array
+
+
+@dataclass(frozen=True)
+class BlockCovariance:
+    """A, factorised. `scale` is what sampling weights have multiplied each row's block by."""
+
+    model: Model
+    params: Array
+    blocks: tuple[Block, ...]
+    log_determinant: float
+    scale: Array
+
+    def solve(self, right: Array) -> Array:
+        """Return ``A^-1 @ right`` for a matrix `right`."""
+        return self._apply([block.inverse for block in self.blocks], right)
+
+    def multiply(self, right: Array) -> Array:
+        """Return ``A @ right`` for a matrix `right`."""
+        return self._apply([block.gram.value for block in self.blocks], right)
+
+    def _apply(self, matrices: list[Array], right: Array) -> Array:
+        out = np.empty(right.shape)
+        for batch, matrix in zip(self.model.batches, matrices, strict=True):
+            product = np.multiply if batch.size == 1 else np.matmul
+            product(matrix, batch.of(right), out=batch.of(out))
+        return out
+
+    def inverse_diagonal(self) -> Array:
+        """Return the diagonal of A^-1."""
+        out = np.empty(len(self.scale))
+        for block in self.blocks:
+            block.batch.of(out)[:] = np.diagonal(block.inverse, axis1=1, axis2=2)
+        return out
+
+    def add_traces(self, weights: Iterator[Array], out: Array) -> None:
+        """Add ``sum(W * dA)`` per hyperparameter, given W's blocks batch by batch."""
+        for block, blocks_of_w in zip(self.blocks, weights, strict=True):
+            if len(blocks_of_w) > len(block.inverse):
+                blocks_of_w = blocks_of_w.sum(axis=0, keepdims=True)
+            for tangent in block.gram.tangents:
+                tangent.add_traces(blocks_of_w, out)
+
+    def add_products(self, vector: Array, out: Array) -> None:
+        """Add ``dA @ vector`` to each hyperparameter's column of `out`."""
+        for block in self.blocks:
+            for tangent in block.gram.tangents:
+                tangent.add_products(block.batch.of(vector), block.batch.of(out))
+
+    def cross(self, functional: Functional) -> tuple[Sparse, Sparse]:
+        """Return c, the local covariance of `functional` with the observations, and ``c L^-T``."""
+        shape = (len(functional), len(self.scale))
+        pieces = list(self._cross_pieces(functional)) if functional.sees(self.model.local) else []
+        if not pieces:
+            return sparse.csr_array(shape), sparse.csr_array(shape)
+        rows, columns, plain, white = (
+            np.concatenate([array.ravel() for array in arrays])
+            for arrays in zip(*pieces, strict=True)
+        )
+        return tuple(sparse.csr_array((data, (rows, columns)), shape) for data in (plain, white))
+
+    def _cross_pieces(self, functional: Functional) -> Iterator[tuple[Indices, ...]]:
+        model = self.model
+        ids = functional.points[0][:, model.block_column]
+        for block in self.blocks:
+            inputs = block.batch.of(model.X)
+            known = inputs[:, 0, model.block_column]
+            place = np.searchsorted(known, ids).clip(max=len(known) - 1)
+            found = np.flatnonzero(known[place] == ids)
+            for members in equal_sized(place[found]):
+                rows = found[members]
+                which = place[rows[:, 0]]
+                columns = block.batch.start + block.batch.size * which[:, None, None]
+                columns = columns + np.arange(block.batch.size)
+                plain = functional[rows].cross(model.local, self.params, inputs[which])
+                plain = plain * self.scale[columns]
+                whitener = block.whitener if len(block.whitener) == 1 else block.whitener[which]
+                yield (*np.broadcast_arrays(rows[..., None], columns), plain, plain @ whitener.mT)
+
+
+def factor_blocks(
+    model: Model, params: Array, tangents: bool = False, weights: Array | None = None
+) -> BlockCovariance:
+    """Evaluate and factorise A.
+
+    Sampling `weights` enter as in a multilevel pseudo-likelihood: a unit's mean weight divides
+    its whole block, and a row's own weight divides its noise. Weighting the noise alone would
+    do nothing where trends dominate it; weighting rows of the block unequally would keep unit
+    intercepts from cancelling.
+    """
+    node = sum_of(*model.local.terms, *model.noise.terms)
+    distinct = (len(b.patterns) if weights is None else b.n_blocks for b in model.batches)
+    require_memory(
+        (6 + len(params))
+        * sum(n * b.size**2 for n, b in zip(distinct, model.batches, strict=True)),
+        f"A panel whose longest unit has {model.batches[-1].size:,} rows",
+        "Aggregate to fewer periods",
+    )
+    blocks, total, scale = [], 0.0, np.ones(len(model.X))
+    for batch in model.batches:
+        gram = node.gram(params, batch.patterns, None, tangents)
+        if weights is not None:
+            own = batch.of(weights)
+            batch.of(scale)[:] = of_unit = 1 / own.mean(axis=1, keepdims=True)
+            noise = model.noise.gram(params, batch.patterns, None).value
+            gram = Gram(gram.value * of_unit[..., None] + noise * (1 / own - of_unit)[..., None])
+        factor = np.linalg.cholesky(gram.value)
+        total += log_determinant(factor) * batch.n_blocks / len(factor)
+        whitener = _invert_triangles(factor)
+        blocks.append(Block(batch, gram, whitener.mT @ whitener, whitener))
+    return BlockCovariance(model, params, tuple(blocks), total, scale)
+
+
+def _invert_triangles(factors: Array) -> Array:
+    # NumPy's batched inverse ignores the zeros, which pays only while blocks are tiny.
+    if factors.shape[-1] < 12:
+        return np.linalg.inv(factors)
+    return np.array([lapack.dtrtri(factor, lower=True)[0] for factor in factors])
+
+
+def block_sums(model: Model, values: Array) -> Array:
+    """Sum the rows of `values` within each block."""
+    return np.concatenate([batch.of(values).sum(axis=1) for batch in model.batches])
+
+
+def block_projections(model: Model, vectors: Array, basis: Array) -> Array:
+    """Return ``|basis_g' v_g|**2`` for each block g and each column v of `vectors`."""
+    parts = [row_norms(b.of(vectors).mT @ b.of(basis)) for b in model.batches]
+    return np.concatenate(parts)

@@ -1,0 +1,109 @@
+"""The dense solver: exact for any kernel, in time cubic in the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from .._resources import require_memory
+from .._typing import Array, Sparse
+from ..kernels._calculus import Tangent
+from .blocks import BlockCovariance
+from .functional import Functional
+from .linalg import cholesky, cholesky_solve, log_determinant, whiten
+from .model import Batch, Model
+from .solver import Projection, Solver, Woodbury
+
+
+@dataclass(frozen=True)
+class DenseSolver(Solver):
+    """B holds every term of the kernel, and U the mean's basis alone."""
+
+    factor: Array
+    tangents: tuple[Tangent, ...]
+
+    def base_solve(self, right: Array) -> Array:
+        return cholesky_solve(self.factor, right)
+
+    def base_block_quadratics(self, vectors: Array) -> Array:
+        pairs = zip(self.model.batches, self._base_inverse_blocks, strict=True)
+        return np.concatenate([(b.of(vectors) * (m @ b.of(vectors))).sum(1) for b, m in pairs])
+
+    @cached_property
+    def _base_inverse_blocks(self) -> list[Array]:
+        return list(self._blocks_of(_folded(lapack.dpotri(self.factor, lower=True)[0])))
+
+    def _blocks_of(self, matrix: Array) -> Iterator[Array]:
+        return (matrix[_block_index(batch)] for batch in self.model.batches)
+
+    def traces(self) -> Array:
+        inverse = lapack.dpotri(self.factor, lower=True)[0]
+        if self.woodbury.U.size:
+            correction = self.woodbury.correction().T
+            blas.dsyrk(-1.0, correction, 1.0, inverse, trans=True, lower=True, overwrite_c=True)
+        inverse = _folded(inverse)
+        out = np.zeros(len(self.params))
+        for tangent in self.tangents:
+            tangent.add_traces(inverse, out)
+        self.local.add_traces(self._blocks_of(inverse), out)
+        return out
+
+    def products(self, vector: Array) -> Array:
+        out = np.zeros((len(vector), len(self.params)))
+        for tangent in self.tangents:
+            tangent.add_products(vector, out)
+        self.local.add_products(vector, out)
+        return out
+
+    @property
+    def n_anchors(self) -> int:
+        return len(self.factor)
+
+    def anchor_covariance(self, functional: Functional) -> Array:
+        return functional.cross(self.model.shared, self.params, self.model.X)
+
+    def project(self, anchored: Array, basis: Array, local_cross: Sparse) -> Projection:
+        return Projection(basis, anchored + local_cross)
+
+    def explained(self, projection: Projection, local_white: Sparse) -> tuple[Array, Sparse]:
+        return whiten(projection.cross, self.factor), local_white
+
+
+def dense_floats(model: Model) -> int:
+    """Return the dense solver's peak memory, as a number of floats."""
+    return (3 + 3 * len(model.shared.terms)) * len(model.X) ** 2
+
+
+def factor_dense(local: BlockCovariance, tangents: bool) -> DenseSolver:
+    """Add the shared terms to `local` and factorise the sum."""
+    model, n = local.model, len(local.model.X)
+    require_memory(
+        dense_floats(model),
+        f"The dense solver on {n:,} rows",
+        'Use fewer rows, or solver="auto" with a kernel made of built-in parts',
+    )
+    gram = model.shared.gram(local.params, model.X, None, tangents)
+    covariance = gram.value.copy() if tangents else gram.value
+    for block in local.blocks:
+        covariance[_block_index(block.batch)] += block.gram.value
+    factor = cholesky(covariance)
+    woodbury = Woodbury.build(model.basis, cholesky_solve(factor, model.basis))
+    return DenseSolver(local, woodbury, log_determinant(factor), factor, gram.tangents)
+
+
+def _block_index(batch: Batch) -> tuple[Array, Array]:
+    rows = np.arange(batch.rows.start, batch.rows.stop).reshape(batch.n_blocks, batch.size)
+    return rows[:, :, None], rows[:, None, :]
+
+
+def _folded(lower: Array) -> Array:
+    """Turn the lower triangle of a symmetric W into a matrix that acts as W in any trace.
+
+    Against a symmetric matrix, doubling one triangle is as good as filling the other, and it
+    needs no slow transposed copy.
+    """
+    lower *= 2
+    lower[np.diag_indices_from(lower)] /= 2
+    return lower.T

@@ -1,0 +1,50 @@
+"""Thin LAPACK calls, without SciPy's checks, and batching by size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas, lapack
+
+from .._typing import Array, Indices, Sparse
+
+
+def cholesky(matrix: Array) -> Array:
+    """Overwrite a symmetric matrix with its lower Cholesky factor, and return that."""
+    factor, info = lapack.dpotrf(matrix.T, lower=True, clean=True, overwrite_a=True)
+    if info:
+        raise np.linalg.LinAlgError("The covariance is not positive definite.")
+    return factor
+
+
+def cholesky_solve(factor: Array, right: Array) -> Array:
+    """Return ``(L L')^-1 @ right`` for the lower `factor` L."""
+    return lapack.dpotrs(factor, right, lower=True)[0] if right.size else right
+
+
+def whiten(rows: Array, factor: Array, transposed: bool = False) -> Array:
+    """Return ``rows @ L^-T`` for the lower `factor` L, or ``rows @ L^-1`` if `transposed`."""
+    if not rows.size:
+        return rows
+    return blas.dtrsm(1.0, factor, rows.T, lower=True, trans_a=transposed).T
+
+
+def log_determinant(factor: Array) -> float:
+    """Return the log determinant of ``L L'``, summed over any batch."""
+    return 2 * float(np.log(np.diagonal(factor, axis1=-2, axis2=-1)).sum())
+
+
+def row_norms(rows: Array | Sparse) -> Array:
+    """Return the sum of squares of each row."""
+    if sparse.issparse(rows):
+        return (rows * rows).sum(axis=1)
+    return np.einsum("...i,...i->...", rows, rows)
+
+
+def equal_sized(codes: Indices) -> Iterator[Indices]:
+    """Yield the rows of all groups of one size, as an array (groups, size), for each size."""
+    sizes = np.bincount(codes)[codes]
+    order = np.lexsort((codes, sizes))
+    for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
+        if len(rows):
+            yield rows.reshape(-1, sizes[rows[0]])

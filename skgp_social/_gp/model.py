@@ -1,0 +1,116 @@
+"""The training inputs and the kernel, arranged once for the solvers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._typing import Array, Indices
+from ..kernels._expression import Expression
+from ..kernels._nodes import Indicator, Node, Product, Sum, White, sum_of
+from .linalg import equal_sized, row_norms
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive blocks of equal size.
+
+    `patterns` has shape (n_blocks, size, n_columns), or (1, size, n_columns) if every block
+    has the same covariance, as in a balanced panel.
+    """
+
+    start: int
+    n_blocks: int
+    size: int
+    patterns: Array
+
+    @property
+    def rows(self) -> slice:
+        """The rows that these blocks cover."""
+        return slice(self.start, self.start + self.n_blocks * self.size)
+
+    def of(self, array: Array) -> Array:
+        """View these rows of `array` with shape (n_blocks, size, ...)."""
+        return array[self.rows].reshape(self.n_blocks, self.size, *array.shape[1:])
+
+
+@dataclass(frozen=True)
+class Model:
+    """The covariance of the observations, ``shared + local + noise + basis @ basis.T``.
+
+    Local terms carry the indicator of `block_column`, so that with the noise they are block
+    diagonal. Without such a column, each row is a block. Rows are stored block by block.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n, n_columns)
+    basis : ndarray of shape (n, n_basis)
+        The mean's basis functions, whose coefficients have a standard normal prior.
+    order : ndarray of shape (n,)
+        Row i here is row ``order[i]`` of the caller's arrays.
+    """
+
+    X: Array
+    basis: Array
+    order: Indices
+    expression: Expression
+    shared: Sum
+    local: Sum
+    noise: Sum
+    block_column: int | None
+    batches: tuple[Batch, ...]
+
+    @property
+    def n_blocks(self) -> int:
+        """The number of blocks."""
+        return sum(batch.n_blocks for batch in self.batches)
+
+    def radii(self, rows: Array, node: Node) -> Array:
+        """Return how far `rows` lie from the centre of the data, in the columns of `node`.
+
+        Sorting by this gives an order that no row order, column order or unit of measure affects.
+        """
+        inputs = self.X[:, node.columns]
+        spread = inputs.std(axis=0)
+        return row_norms(
+            (rows[:, node.columns] - inputs.mean(axis=0)) / np.where(spread, spread, 1)
+        )
+
+
+def arrange(
+    X: Array, basis: Array, expression: Expression, unit: int | None, time: int | None
+) -> Model:
+    """Sort the rows into blocks, and the terms into shared, local and noise."""
+    noise = [term for term in expression.root.terms if term.has(White)]
+    signal = [term for term in expression.root.terms if not term.has(White)]
+    column = _block_column(X, signal, unit, time)
+    local = [term for term in signal if column in _id_columns(term.factors)]
+    shared = [term for term in signal if column not in _id_columns(term.factors)]
+
+    by_time = np.arange(len(X)) if time is None else np.argsort(X[:, time], kind="stable")
+    ids = by_time if column is None else np.unique(X[by_time, column], return_inverse=True)[1]
+    groups = [by_time[rows] for rows in equal_sized(ids)]
+    order = np.concatenate([rows.ravel() for rows in groups])
+    X = X[order]
+
+    factors = (f for term in local + noise for f in term.factors if column not in _id_columns([f]))
+    read = sorted({c for factor in factors for c in factor.columns})
+    batches, start = [], 0
+    for rows in groups:
+        patterns = X[start : start + rows.size].reshape(*rows.shape, -1)
+        alike = (patterns[..., read] == patterns[:1, :, read]).all()
+        batches.append(Batch(start, len(rows), rows.shape[1], patterns[:1] if alike else patterns))
+        start += rows.size
+    parts = sum_of(*shared), sum_of(*local), sum_of(*noise)
+    return Model(X, basis[order], order, expression, *parts, column, tuple(batches))
+
+
+def _id_columns(factors: Iterable[Node]) -> set[int]:
+    return {f.columns[0] for f in factors if isinstance(f, Indicator) and len(f.columns) == 1}
+
+
+def _block_column(X: Array, terms: list[Product], unit: int | None, time: int | None) -> int | None:
+    """Return `unit`, or else the finest column of ids in the kernel; None if there is one id."""
+    in_kernel = _id_columns(f for term in terms for f in term.factors) - {time}
+    counts = {c: len(np.unique(X[:, c])) for c in (sorted(in_kernel) if unit is None else [unit])}
+    return max((c for c in counts if counts[c] > 1), key=counts.__getitem__, default=None)

@@ -1,0 +1,135 @@
+"""Maximise a function of bounded hyperparameters by Newton steps in a trust region."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from .._typing import Array
+
+_MAX_NEWTON_STEPS = 60
+_MAX_LBFGS_STEPS = 500
+#: The search ends when a full Newton step would add less than this to the log posterior.
+GAIN_TOLERANCE = 1e-4
+_FIRST_RADIUS, _LARGEST_RADIUS = 2.0, 6.0
+# An evaluation may err by this share of the gain that we expect from it, within these limits.
+_ERROR_SHARE = 0.05
+_FINEST, _COARSEST = 3e-3, 30.0
+
+
+class Point(NamedTuple):
+    """The objective at `theta`. `curvature` is a positive stand-in for minus the Hessian."""
+
+    theta: Array
+    value: float
+    gradient: Array
+    curvature: Array
+
+
+#: Evaluates theta to within a tolerance. It raises LinAlgError where the covariance is singular.
+Objective = Callable[[Array, float], Point]
+
+
+def newton(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bool]:
+    """Return the maximum and whether it was reached. L-BFGS takes over if Newton stalls."""
+    error, radius = _COARSEST, _FIRST_RADIUS
+    point = objective(theta, error)
+    curvature = point.curvature
+    for _ in range(_MAX_NEWTON_STEPS):
+        if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < GAIN_TOLERANCE:
+            if error == _FINEST:
+                return point, True
+            error = _FINEST
+            point = objective(point.theta, error)
+            continue
+        step, expected = _step(point, curvature, bounds, radius)
+        trial_error = float(np.clip(_ERROR_SHARE * expected, _FINEST, error))
+        length = float(np.linalg.norm(step))
+        try:
+            trial = objective(point.theta + step, trial_error)
+        except np.linalg.LinAlgError:
+            radius = length / 4
+            continue
+        gain = trial.value - point.value
+        if expected < error:
+            # So small a change is lost in the error of the values, but not of the gradients.
+            gain = max(gain, min(0.5 * (point.gradient + trial.gradient) @ step, gain + error))
+        if gain < 0.25 * expected:
+            radius = length / 2 if gain > 0 else length / 4
+        elif gain > 0.6 * expected:
+            radius = min(max(radius, 2 * length), _LARGEST_RADIUS)
+        change = point.gradient - trial.gradient
+        if gain > 0:
+            point, error = trial, trial_error
+        curvature = _secant_update(point.curvature, step, change) if length < 1 else point.curvature
+        if radius < 1e-4:
+            break
+    return lbfgs(objective, point.theta, bounds)
+
+
+def lbfgs(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bool]:
+    """Return the maximum by L-BFGS-B, and whether it was reached."""
+    best = objective(theta, _FINEST)
+
+    def loss(theta: Array) -> tuple[float, Array]:
+        nonlocal best
+        try:
+            point = objective(theta.copy(), _FINEST)
+        except np.linalg.LinAlgError:
+            return -best.value + abs(best.value) + 1e3, np.zeros_like(theta)
+        best = max(best, point, key=lambda p: p.value)
+        return -point.value, -point.gradient
+
+    result = minimize(
+        loss,
+        theta,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"maxiter": _MAX_LBFGS_STEPS},
+    )
+    # A line search also gives up at the maximum itself, once rounding hides what is left.
+    return best, result.success or _step(best, best.curvature, bounds, 0.1)[1] < 0.1
+
+
+def _step(point: Point, curvature: Array, bounds: Array, radius: float) -> tuple[Array, float]:
+    """Maximise the quadratic model within `radius` and the bounds; also return its gain."""
+    lower, upper = (bounds - point.theta[:, None]).T
+    step, free = np.zeros(len(lower)), np.ones(len(lower), bool)
+    while free.any():
+        pull = (point.gradient - curvature @ (step * ~free))[free]
+        step[free] = _damped_newton(curvature[np.ix_(free, free)], pull, radius)
+        outside = (step < lower) | (step > upper)
+        if not outside.any():
+            break
+        # Pin the bound that the step meets first, and let the others adapt to that.
+        reach = np.divide(step.clip(lower, upper), step, out=np.ones_like(step), where=outside)
+        first = reach.argmin()
+        step[first], free[first] = step.clip(lower, upper)[first], False
+    return step, float(step @ (point.gradient - 0.5 * curvature @ step))
+
+
+def _damped_newton(curvature: Array, gradient: Array, radius: float) -> Array:
+    """Solve ``(curvature + damping I) step = gradient``, damped just enough to fit `radius`."""
+    values, vectors = np.linalg.eigh(curvature)
+    pull = gradient @ vectors
+    dampings = (np.linalg.norm(gradient) / radius + 1e-300) * 0.8 ** np.arange(120)[:, None]
+    steps = pull / (np.maximum(values, 1e-10) + dampings)
+    return vectors @ steps[max(np.count_nonzero(np.linalg.norm(steps, axis=1) <= radius) - 1, 0)]
+
+
+def _secant_update(curvature: Array, step: Array, change: Array) -> Array:
+    """Make `curvature` agree with the observed `change` of gradient along `step` (damped BFGS).
+
+    Average information leaves out terms that vanish only if the model is true. Without them,
+    Newton's method crawls along the directions about which the data say little.
+    """
+    expected = curvature @ step
+    assumed, observed = step @ expected, step @ change
+    if assumed <= 1e-12:
+        return curvature
+    if observed < 0.2 * assumed:
+        change = expected + 0.8 * assumed / (assumed - observed) * (change - expected)
+    removed = np.outer(expected, expected) / assumed
+    return curvature - removed + np.outer(change, change) / (step @ change)

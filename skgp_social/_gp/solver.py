@@ -1,0 +1,123 @@
+"""What all solvers share: the covariance K = B + U U', inverted by Woodbury's identity.
+
+B is whatever a solver factorises directly. U has few columns, and ends with the mean's basis,
+whose wide prior would otherwise ruin the conditioning of B.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Array, Sparse
+from .blocks import BlockCovariance, block_projections
+from .functional import Functional
+from .linalg import cholesky, cholesky_solve, log_determinant, whiten
+from .model import Model
+
+
+class Conditioned(NamedTuple):
+    """The result of observing y: ``alpha = K^-1 y``, ``beta = U' alpha`` and the log evidence."""
+
+    alpha: Array
+    beta: Array
+    log_evidence: float
+
+
+class Projection(NamedTuple):
+    """Functionals whose covariance with the observations is ``features @ U.T + cross``."""
+
+    features: Array
+    cross: Array | Sparse
+
+
+@dataclass(frozen=True)
+class Woodbury:
+    """U, ``V = B^-1 U`` and the lower Cholesky factor of ``C = I + U' V``."""
+
+    U: Array
+    V: Array
+    factor: Array
+
+    @classmethod
+    def build(cls, U: Array, V: Array) -> "Woodbury":
+        """Factorise C."""
+        capacitance = U.T @ V + np.eye(U.shape[1])
+        return cls(U, V, cholesky(capacitance) if U.size else capacitance)
+
+    def correction(self) -> Array:
+        """Return the Z for which ``K^-1 = B^-1 - Z Z'``."""
+        return whiten(self.V, self.factor)
+
+
+@dataclass(frozen=True)
+class Solver(ABC):
+    """The factorised covariance of the observations, at one setting of the hyperparameters."""
+
+    local: BlockCovariance
+    woodbury: Woodbury
+    base_log_determinant: float
+
+    @property
+    def model(self) -> Model:
+        """The inputs and the kernel."""
+        return self.local.model
+
+    @property
+    def params(self) -> Array:
+        """The hyperparameters."""
+        return self.local.params
+
+    def solve(self, right: Array) -> Array:
+        """Return ``K^-1 @ right`` for a matrix `right`."""
+        V = self.woodbury.V
+        return self.base_solve(right) - V @ cholesky_solve(self.woodbury.factor, V.T @ right)
+
+    def condition(self, y: Array) -> Conditioned:
+        """Observe `y`."""
+        beta = cholesky_solve(self.woodbury.factor, self.woodbury.V.T @ y)
+        residual = y - self.woodbury.U @ beta
+        alpha = self.base_solve(residual[:, None])[:, 0]
+        # Equal to y' K^-1 y, but a sum of positive terms that is stationary in beta.
+        misfit = residual @ alpha + beta @ beta
+        volume = self.base_log_determinant + log_determinant(self.woodbury.factor)
+        return Conditioned(alpha, beta, -0.5 * float(misfit + volume + len(y) * np.log(2 * np.pi)))
+
+    def block_quadratics(self, vectors: Array) -> Array:
+        """Return ``v_g' [K^-1]_gg v_g`` for each block g and each column v of `vectors`."""
+        correction = block_projections(self.model, vectors, self.woodbury.correction())
+        return self.base_block_quadratics(vectors) - correction
+
+    @abstractmethod
+    def base_solve(self, right: Array) -> Array:
+        """Return ``B^-1 @ right`` for a matrix `right`."""
+
+    @abstractmethod
+    def base_block_quadratics(self, vectors: Array) -> Array:
+        """Return `block_quadratics` with B in the place of K."""
+
+    @abstractmethod
+    def traces(self) -> Array:
+        """Return ``trace(K^-1 dK)`` for each hyperparameter."""
+
+    @abstractmethod
+    def products(self, vector: Array) -> Array:
+        """Return ``dK @ vector``, with one column per hyperparameter."""
+
+    @property
+    @abstractmethod
+    def n_anchors(self) -> int:
+        """The number of training rows through which the shared terms are represented."""
+
+    @abstractmethod
+    def anchor_covariance(self, functional: Functional) -> Array:
+        """Return the shared terms' covariance between `functional` and the anchors."""
+
+    @abstractmethod
+    def project(self, anchored: Array, basis: Array, local_cross: Sparse) -> Projection:
+        """Combine the three parts of some functionals' covariance with the observations."""
+
+    @abstractmethod
+    def explained(self, projection: Projection, local_white: Sparse) -> tuple[Array, Sparse]:
+        """Return E and F such that knowing beta leaves ``prior - E E' + F F'`` to shared terms."""

@@ -1,0 +1,118 @@
+"""The structured solver: unit blocks plus low rank, in time linear in the rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+from scipy import sparse
+
+from .._typing import Array, Indices, Sparse
+from ..kernels._calculus import Tangent
+from .blocks import BlockCovariance, block_sums
+from .functional import Functional
+from .linalg import cholesky_solve, whiten
+from .low_rank import LowRank, pivoted_cholesky
+from .solver import Projection, Solver, Woodbury
+
+
+@dataclass(frozen=True)
+class StructuredSolver(Solver):
+    """B is the block-diagonal part, and U holds a factor of each shared term.
+
+    A term is ``K_nm K_mm^-1 K_mn`` at its pivots m. With ``P = K_nm K_mm^-1`` its derivative is
+    ``dK_nm P' + P dK_mn - P dK_mm P'``, and dK_mm is just the pivots' rows of dK_nm.
+    """
+
+    terms: tuple[LowRank, ...]
+
+    def _spans(self) -> Iterator[tuple[LowRank, slice]]:
+        """Yield each term with its columns of U."""
+        edges = accumulate((len(term.pivots) for term in self.terms), initial=0)
+        spans = zip(self.terms, pairwise(edges), strict=True)
+        return ((term, slice(*span)) for term, span in spans)
+
+    @cached_property
+    def _tangents(self) -> list[tuple[Tangent, ...]]:
+        X = self.model.X
+        return [t.term.gram(self.params, X, X[t.pivots], True).tangents for t in self.terms]
+
+    def base_solve(self, right: Array) -> Array:
+        return self.local.solve(right)
+
+    def base_block_quadratics(self, vectors: Array) -> Array:
+        return block_sums(self.model, vectors * self.local.solve(vectors))
+
+    def traces(self) -> Array:
+        out, V = np.zeros(len(self.params)), self.woodbury.V
+        identity = np.eye(V.shape[1])
+        covariance = cholesky_solve(self.woodbury.factor, identity)
+        solved = V @ covariance  # K^-1 U
+        for (term, span), tangents in zip(self._spans(), self._tangents, strict=True):
+            weights = 2 * whiten(solved[:, span], term.corner, transposed=True)
+            half = whiten((identity - covariance)[span, span], term.corner, transposed=True)
+            weights[term.pivots] -= whiten(half.T, term.corner, transposed=True)
+            for tangent in tangents:
+                tangent.add_traces(weights, out)
+        self.local.add_traces(self._inverse_blocks(solved), out)
+        return out
+
+    def _inverse_blocks(self, solved: Array) -> Iterator[Array]:
+        for block in self.local.blocks:
+            left, right = block.batch.of(solved), block.batch.of(self.woodbury.V)
+            if len(block.inverse) == 1 and block.batch.size > left.shape[2]:
+                # Only their sum is needed, and long blocks would not fit side by side.
+                yield len(left) * block.inverse - np.tensordot(left, right, ([0, 2], [0, 2]))
+            else:
+                yield block.inverse - left @ right.mT
+
+    def products(self, vector: Array) -> Array:
+        out = np.zeros((len(vector), len(self.params)))
+        for (term, span), tangents in zip(self._spans(), self._tangents, strict=True):
+            L = self.woodbury.U[:, span]
+            at_pivots = whiten((vector @ L)[None], term.corner, transposed=True)[0]
+            forward, back = np.zeros_like(out), np.zeros((len(term.pivots), out.shape[1]))
+            for tangent in tangents:
+                tangent.add_products(at_pivots, forward)
+                tangent.transpose().add_products(vector, back)
+            out += forward + L @ whiten((back - forward[term.pivots]).T, term.corner).T
+        self.local.add_products(vector, out)
+        return out
+
+    @property
+    def n_anchors(self) -> int:
+        return sum(len(term.pivots) for term in self.terms)
+
+    def anchor_covariance(self, functional: Functional) -> Array:
+        out = np.empty((len(functional), self.n_anchors))
+        for term, span in self._spans():
+            out[:, span] = functional.cross(term.term, self.params, self.model.X[term.pivots])
+        return out
+
+    def project(self, anchored: Array, basis: Array, local_cross: Sparse) -> Projection:
+        features = [whiten(anchored[:, span], term.corner) for term, span in self._spans()]
+        return Projection(np.hstack([*features, basis]), local_cross)
+
+    def explained(self, projection: Projection, local_white: Sparse) -> tuple[Array, Sparse]:
+        return projection.features[:, : self.n_anchors], sparse.csr_array(local_white.shape)
+
+
+def factor_structured(
+    local: BlockCovariance, sweeps: Sequence[Indices], tolerance: float, max_rank: int
+) -> StructuredSolver | None:
+    """Approximate the shared terms within `tolerance`; return None if `max_rank` is too few."""
+    model, precision = local.model, local.inverse_diagonal()
+    terms, factors = [], []
+    for term, sweep in zip(model.shared.terms, sweeps, strict=True):
+        low_rank, L = pivoted_cholesky(
+            term, local.params, model.X, sweep, precision, tolerance, max_rank
+        )
+        max_rank -= L.shape[1]
+        if max_rank <= 0 and low_rank.error > tolerance:
+            return None
+        terms.append(low_rank)
+        factors.append(L)
+    U = np.hstack([*factors, model.basis])
+    woodbury = Woodbury.build(U, local.solve(U))
+    return StructuredSolver(local, woodbury, local.log_determinant, tuple(terms))

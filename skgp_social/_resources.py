@@ -1,0 +1,49 @@
+"""How much memory and how many threads a computation may take."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+_LIMIT_VARIABLE = "SKGP_SOCIAL_MEMORY_GB"
+_DEFAULT_LIMIT_GB = 8.0
+_BYTES_PER_FLOAT = 8
+_CHUNK_FLOATS = 2**20
+
+
+def affordable_floats() -> float:
+    """Return the memory limit as a number of float64 values."""
+    return float(os.environ.get(_LIMIT_VARIABLE, _DEFAULT_LIMIT_GB)) * 1e9 / _BYTES_PER_FLOAT
+
+
+def require_memory(n_floats: float, job: str, remedy: str) -> None:
+    """Refuse a job that would pass the memory limit, before it allocates."""
+    if n_floats > affordable_floats():
+        needed, limit = (n * _BYTES_PER_FLOAT / 1e9 for n in (n_floats, affordable_floats()))
+        raise ValueError(
+            f"{job} needs about {needed:,.2f} GB of memory, and the limit is {limit:g} GB. "
+            f"{remedy}, or raise the limit with the environment variable {_LIMIT_VARIABLE}."
+        )
+
+
+def chunks(n_rows: int, width: int) -> Iterator[slice]:
+    """Slice rows of `width` floats into pieces whose temporaries stay in the cache."""
+    step = max(_CHUNK_FLOATS // max(width, 1), 1)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread.
+
+    NumPy and SciPy each bring a thread pool. On the small matrices that we pass back and
+    forth between them, the idle pool's spinning starves the busy one.
+    """
+    limiter: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limiter

@@ -1,0 +1,6 @@
+"""Kernels that extend scikit-learn's with columns, units and slopes."""
+
+from ._columns import Columns, UnitIndicator
+from ._derivative import Derivative
+
+__all__ = ["Columns", "Derivative", "UnitIndicator"]

@@ -1,0 +1,230 @@
+"""The nodes of a compiled kernel expression.
+
+A node holds no hyperparameter values, only their slots in a vector ``params``. It takes rows
+``a`` of shape (..., n, columns) and ``b`` of shape (..., m, columns). As in scikit-learn,
+``b=None`` means the very same observations as ``a``, which alone share white noise.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from .._typing import Array
+from ._calculus import Gram, Jet, LengthScaleTangents, Tangent
+from ._profiles import MATERN, Profile
+
+
+@dataclass(frozen=True)
+class Node:
+    """A covariance function that reads `columns`."""
+
+    columns: tuple[int, ...]
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        """Return k(a, b), and if `tangents` its derivatives in the log hyperparameters."""
+        raise NotImplementedError
+
+    def jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
+        """Return k(a, b) and its derivative in a's `column`; if `both`, those in b's too."""
+        if column in self.columns:
+            return self._jet(params, a, b, column, both)
+        return Jet(self.gram(params, a, b).value)
+
+    def _jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
+        return Jet(self.gram(params, a, b).value)
+
+    def _inputs(self, a: Array, b: Array | None) -> tuple[Array, Array]:
+        left = a[..., self.columns]
+        return left, left if b is None else b[..., self.columns]
+
+
+def pair_shape(a: Array, b: Array | None) -> tuple[int, ...]:
+    """Return the shape of k(a, b)."""
+    return (*a.shape[:-1], (a if b is None else b).shape[-2])
+
+
+def filled(value: Any, a: Array, b: Array | None) -> Array:
+    """Return `value` at the full shape of k(a, b)."""
+    shape = pair_shape(a, b)
+    return value if np.shape(value) == shape else np.full(shape, value)
+
+
+def refuse_slope(kernel_name: str) -> ValueError:
+    """Return the error for a kernel whose sample paths have no derivative."""
+    return ValueError(
+        f"{kernel_name} has no derivative, so slopes through it do not exist. "
+        "Use nu=1.5 or more, or ask for a first_difference."
+    )
+
+
+@dataclass(frozen=True)
+class Constant(Node):
+    """A variance shared by all rows."""
+
+    slot: int
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        value = params[self.slot]
+        return Gram(value, (Tangent(self.slot, value),) if tangents else ())
+
+
+@dataclass(frozen=True)
+class White(Node):
+    """Independent noise."""
+
+    slot: int
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        value = filled(params[self.slot] * np.eye(a.shape[-2]) if b is None else 0.0, a, b)
+        return Gram(value, (Tangent(self.slot, value),) if tangents else ())
+
+
+@dataclass(frozen=True)
+class Indicator(Node):
+    """One where two rows agree in all of `columns`."""
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        left, right = self._inputs(a, b)
+        return Gram((left[..., :, None, :] == right[..., None, :, :]).all(axis=-1).astype(float))
+
+
+@dataclass(frozen=True)
+class Dot(Node):
+    """The inner product, plus the square of the hyperparameter at `slot`."""
+
+    slot: int
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        left, right = self._inputs(a, b)
+        offset = params[self.slot] ** 2
+        value = left @ right.mT + offset
+        return Gram(value, (Tangent(self.slot, filled(2 * offset, a, b)),) if tangents else ())
+
+    def _jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
+        value = self.gram(params, a, b).value
+        return Jet(value, b[..., None, :, column], a[..., :, None, column], 1.0)
+
+
+@dataclass(frozen=True)
+class Radial(Node):
+    """A `profile` of distance, with `n_scales` scales from `slot` on: one, or one per column."""
+
+    profile: Profile
+    slot: int
+    n_scales: int
+    shape_slot: int | None = None
+
+    def _scales(self, params: Array) -> Array:
+        return params[self.slot : self.slot + self.n_scales]
+
+    def _shape(self, params: Array) -> float:
+        return 1.0 if self.shape_slot is None else params[self.shape_slot]
+
+    def _scaled(self, params: Array, a: Array, b: Array | None) -> tuple[Array, Array, Array]:
+        """Return both inputs in units of the scales, and their squared distances."""
+        left, right = self._inputs(a, b)
+        # Centring first keeps the digits of inputs, such as years, that lie far from zero.
+        origin, scales = right[..., :1, :], self._scales(params)
+        left, right = (left - origin) / scales, (right - origin) / scales
+        if left.ndim == 2:
+            return left, right, cdist(left, right, "sqeuclidean")
+        gaps = (left[..., :, None, d] - right[..., None, :, d] for d in range(left.shape[-1]))
+        return left, right, reduce(np.add, map(np.square, gaps))
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        left, right, s = self._scaled(params, a, b)
+        shape = self._shape(params)
+        value = self.profile.value(s, shape)
+        if not tangents:
+            return Gram(value)
+        decay = self.profile.decay(s, value, shape)
+        found = [
+            Tangent(self.slot, decay * s)
+            if self.n_scales == 1
+            else LengthScaleTangents(self.slot, decay, left, right)
+        ]
+        if self.shape_slot is not None:
+            found.append(Tangent(self.shape_slot, self.profile.shape_tangent(s, value, shape)))
+        return Gram(value, tuple(found))
+
+    def _jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
+        if self.profile == MATERN[0.5]:
+            raise refuse_slope("Matern(nu=0.5)")
+        s, shape = self._scaled(params, a, b)[2], self._shape(params)
+        scale = self._scales(params)[self.columns.index(column) % self.n_scales]
+        value = self.profile.value(s, shape)
+        decay = self.profile.decay(s, value, shape)
+        gap = b[..., None, :, column] - a[..., :, None, column]
+        gap /= scale**2
+        left = decay * gap
+        if not both:
+            return Jet(value, left)
+        return Jet(
+            value, left, -left, decay / scale**2 - self.profile.bend(s, value, shape) * gap**2
+        )
+
+
+@dataclass(frozen=True)
+class Product(Node):
+    """A product of factors: one term of a kernel."""
+
+    factors: tuple[Node, ...]
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        grams = [factor.gram(params, a, b, tangents) for factor in self.factors]
+        if not any(np.ndim(gram.value) for gram in grams):
+            grams.append(Gram(filled(1.0, a, b)))
+        return reduce(Gram.times, grams)
+
+    def _jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
+        return reduce(Jet.times, (f.jet(params, a, b, column, both) for f in self.factors))
+
+    def has(self, kind: type[Node]) -> bool:
+        """Return whether some factor is of this kind."""
+        return any(isinstance(factor, kind) for factor in self.factors)
+
+
+@dataclass(frozen=True)
+class Sum(Node):
+    """A sum of terms, which may be none."""
+
+    terms: tuple[Product, ...]
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        if not self.terms:
+            return Gram(filled(0.0, a, b))
+        return reduce(Gram.plus, (term.gram(params, a, b, tangents) for term in self.terms))
+
+    def _jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
+        return reduce(Jet.plus, (term.jet(params, a, b, column, both) for term in self.terms))
+
+
+@dataclass(frozen=True)
+class Power(Node):
+    """A kernel raised to a fixed exponent."""
+
+    base: Sum
+    exponent: float
+
+    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        return self.base.gram(params, a, b, tangents).power(self.exponent)
+
+    def _jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
+        return self.base.jet(params, a, b, column, both).power(self.exponent)
+
+
+def _columns_of(nodes: tuple[Node, ...]) -> tuple[int, ...]:
+    return tuple(sorted({column for node in nodes for column in node.columns}))
+
+
+def product_of(*factors: Node) -> Product:
+    """Multiply nodes."""
+    return Product(_columns_of(factors), factors)
+
+
+def sum_of(*terms: Product) -> Sum:
+    """Add terms."""
+    return Sum(_columns_of(terms), terms)

@@ -1,0 +1,99 @@
+"""The panel model's linear mean, as basis functions with standard normal coefficients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._effects.identification import Span
+from .._typing import Array, Indices
+from ._decomposition import Decomposition
+
+MEANS = ("correlated", "linear", "constant", "zero")
+
+# The prior standard deviation of each orthonormal direction, over the outcome's. It shrinks a
+# slope by at most 1e-4 / n of itself, which leaves least squares as good as untouched.
+_WIDTH = 100.0
+
+
+@dataclass(frozen=True)
+class LinearMean:
+    """An intercept, the covariates, and (Mundlak's device) their unit and period means.
+
+    The prior is Zellner's: independent on the principal axes of those regressors, so that it
+    does not depend on their units, their order or their correlation.
+
+    Attributes
+    ----------
+    columns : ndarray
+        The covariates' columns in the feature matrix.
+    covariates, regressors : Span
+        Of the covariates, and of the standardised covariates followed by their means.
+    parts : Decomposition
+        It has no factors unless the mean is ``"correlated"``.
+    intercept : ndarray of shape (n_basis,)
+    loadings : ndarray of shape (n_regressors, n_basis)
+        The basis is ``intercept + regressors @ loadings``.
+    """
+
+    columns: Indices
+    covariates: Span
+    parts: Decomposition
+    regressors: Span
+    intercept: Array
+    loadings: Array
+
+    def basis(self, X: Array) -> Array:
+        """Evaluate the basis functions at the rows of the feature matrix `X`."""
+        if not self.loadings.any():
+            return np.tile(self.intercept, (len(X), 1))
+        Z = (X[:, self.columns] - self.covariates.centre) / self.covariates.scale
+        return self.intercept + _regressors(Z, X, self.parts) @ self.loadings
+
+    def shift(self, direction: Array) -> Array:
+        """Return how the basis changes as the features move by `direction`; means stay fixed."""
+        return self._in_regressors(direction) @ self.loadings
+
+    def confounders(self, direction: Array) -> Indices | None:
+        """Return the features that hide a move along `direction`, or None if nothing does.
+
+        The result is empty when the unit or period means hide it.
+        """
+        if len(among := self.covariates.confounders(direction[self.columns])):
+            return self.columns[among]
+        return among if len(self.regressors.confounders(self._in_regressors(direction))) else None
+
+    def doubt(self, X: Array, coefficients: Array) -> tuple[Array, Indices]:
+        """Return the variance that unknown means of new units and periods add, and who shares it."""
+        axes = self.parts.within.axes
+        on_means = (self.loadings @ coefficients)[len(self.columns) :]
+        slopes = on_means.reshape(len(self.parts.factors), axes.shape[1]) @ axes.T
+        return self.parts.doubt(X, list(slopes))
+
+    def _in_regressors(self, direction: Array) -> Array:
+        moved = direction[self.columns] / self.covariates.scale
+        return np.pad(moved, (0, len(self.loadings) - len(moved)))
+
+
+def fit_mean(
+    kind: str, X: Array, columns: Indices, factors: list[int], weights: Array | None, scale: float
+) -> LinearMean:
+    """Build the mean of this `kind` for an outcome of size `scale`."""
+    covariates = Span.of(X[:, columns])
+    Z = (X[:, columns] - covariates.centre) / covariates.scale
+    parts = Decomposition.of(
+        Z, X, factors if kind == "correlated" and len(columns) else [], weights
+    )
+    raw = _regressors(Z, X, parts)
+    regressors = Span.of(raw, scale=np.ones(raw.shape[1]))
+    slopes = regressors.whitener[:, : None if kind in ("correlated", "linear") else 0]
+    constant = np.ones(0 if kind == "zero" else 1)
+    intercept = np.append(constant, np.zeros(slopes.shape[1]))
+    loadings = np.pad(slopes, ((0, 0), (len(constant), 0)))
+    width = _WIDTH * scale
+    return LinearMean(columns, covariates, parts, regressors, width * intercept, width * loadings)
+
+
+def _regressors(Z: Array, X: Array, parts: Decomposition) -> Array:
+    # A combination of covariates with no variation within equals its own means. Leaving those
+    # out lets differences between units identify it.
+    return np.hstack([Z, *(means @ parts.within.axes for means in parts.means(Z, X))])

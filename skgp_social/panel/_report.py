@@ -1,0 +1,79 @@
+"""What a fitted panel model says about its data in words."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from .._design import Design, listing
+from .._effects import Change, Summary, Verdict
+from .._gp.functional import Groups
+from .._typing import Array
+from ._mean import LinearMean
+
+if TYPE_CHECKING:
+    from ._regressor import PanelGPRegressor
+
+_PLURALS = {"unit": "units", "time": "periods"}
+_SINGULARS = {"unit": "unit", "time": "period"}
+
+
+def judge(design: Design, mean: LinearMean, change: Change) -> Verdict:
+    """Say whether the data identify a change, and from which comparisons."""
+    schema, values = design.schema, design.rows.values[:, change.position]
+    hidden_by = mean.confounders(change.direction(schema))
+    if hidden_by is not None:
+        if not len(hidden_by):
+            return Verdict(False, "it is collinear with other covariates' unit and period means")
+        return Verdict.collinear(schema, change, hidden_by)
+    if change.position in schema.covariates:
+        for role in schema.roles:
+            codes = design.codes(role)
+            if 0 < codes.max() < len(codes) - 1 and _is_constant_within(values, codes):
+                return Verdict(
+                    note=f"never varies within a {_SINGULARS[role]}: only differences between "
+                    f"{_PLURALS[role]} inform it"
+                )
+    if mean.parts.factors and len(
+        mean.parts.within.confounders(change.direction(schema)[mean.columns])
+    ):
+        return Verdict(note="only differences between units or between periods inform it")
+    return Verdict()
+
+
+def _is_constant_within(values: Array, codes: Array) -> bool:
+    deviations = values - (Groups.averaging(codes).matrix @ values)[codes]
+    return bool(np.abs(deviations).max() <= 1e-9 * np.ptp(values))
+
+
+def summarise(model: "PanelGPRegressor", effects: pd.DataFrame) -> Summary:
+    """Collect the facts of a fit."""
+    design, solver = model.design_, model.posterior_.solver
+    facts = design.facts()
+    units, periods = design.codes("unit"), design.codes("time")
+    if units is not None:
+        sizes = np.bincount(units)
+        facts["Units"] = (
+            f"{len(sizes):,}, with {sizes.min():,} to {sizes.max():,} rows each; "
+            f"{np.sum(sizes == 1):,} with a single row"
+        )
+    if periods is not None:
+        facts["Periods"] = f"{periods.max() + 1:,}"
+    if units is not None and periods is not None:
+        counts = np.unique(units * (periods.max() + 1) + periods, return_counts=True)[1]
+        absent = (units.max() + 1) * (periods.max() + 1) - len(counts)
+        facts["Unit-periods"] = (
+            f"{'unbalanced' if absent else 'balanced'}: {absent:,} absent, "
+            f"{np.sum(counts > 1):,} with several rows"
+        )
+    clusters = "row" if solver.model.block_column is None else "unit"
+    robust = f"the larger of the posterior variance and the variance clustered by {clusters}"
+    facts |= {
+        "Mean": model.mean,
+        "Kernel": str(model.kernel_),
+        "Solver": model.solver_ + (f", rank {solver.n_anchors}" * (model.solver_ != "dense")),
+        "Log evidence": f"{model.log_marginal_likelihood_value_:,.2f}",
+        "BIC": f"{model.bic_:,.2f}",
+        "Intervals": f"95%, from {robust if model.variance == 'robust' else 'the posterior variance'}",
+    }
+    return Summary("Panel Gaussian-process regression", facts, {"Average effects": effects})
