@@ -166,7 +166,7 @@ class Design:
         return None if position is None else self.rows.values[:, position]
 
     def codes(self, name: str) -> Indices | None:
-        """Number the distinct values of the column that has a role, in sorted order."""
+        """Return the rank of each row's value among the distinct values of a role's column."""
         values = self.role(name)
         return None if values is None else np.unique(values, return_inverse=True)[1]
 
@@ -249,7 +249,7 @@ def _complete_rows(
     if ignored is not None:
         real &= ~ignored
     incomplete = holes.any(axis=0) & real
-    kept = real & ~incomplete
+    kept = np.asarray(real & ~incomplete)
     if not kept.any():
         real = np.ones_like(real)
     elif missing == "drop" or not incomplete.any():

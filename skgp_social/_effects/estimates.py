@@ -18,18 +18,19 @@ class Estimates(NamedTuple):
     df: Array | float = np.inf
 
     @classmethod
-    def robust(cls, mean: Array, posterior: Array, influence: Influence) -> "Estimates":
+    def robust(
+        cls, mean: Array, posterior: Array, influence: Influence, least: Array | float = 0.0
+    ) -> "Estimates":
         """Replace the sampling part of the `posterior` variance by the sandwich.
 
-        The other part is what the data leave open about the function's shape, and it stays.
+        The other part is what the data leave open about the function's shape, and it stays. So
+        does whatever lifts the total to `least`. Neither is as noisy as the sandwich, so they
+        add degrees of freedom, up to one fewer than there are clusters.
         """
-        shape = np.maximum(posterior - influence.modelled, 0.0)
-        known = np.divide(
-            shape, influence.modelled, out=np.zeros_like(shape), where=influence.modelled > 0
-        )
-        return cls(
-            mean, influence.observed + shape, influence.df * (1 + np.minimum(known, 1e6)) ** 2
-        )
+        observed, modelled, df, n_clusters = influence
+        variance = np.maximum(observed + np.maximum(posterior - modelled, 0.0), least)
+        share = np.divide(observed, variance, out=np.ones_like(variance), where=variance > 0)
+        return cls(mean, variance, np.minimum(df / np.maximum(share, 1e-6) ** 2, n_clusters - 1))
 
     def columns(self, level: float) -> dict[str, Array]:
         """Return the numeric columns of a result table."""

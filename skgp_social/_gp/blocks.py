@@ -75,7 +75,8 @@ class BlockCovariance:
     def cross(self, functional: Functional) -> tuple[Sparse, Sparse]:
         """Return c, the local covariance of `functional` with the observations, and ``c L^-T``."""
         shape = (len(functional), len(self.scale))
-        pieces = list(self._cross_pieces(functional)) if functional.sees(self.model.local) else []
+        seen = any(map(functional.sees, self.model.local.terms))
+        pieces = list(self._cross_pieces(functional)) if seen else []
         if not pieces:
             return sparse.csr_array(shape), sparse.csr_array(shape)
         rows, columns, plain, white = (

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from .._resources import require_memory
-from .._typing import Array, Sparse
+from .._typing import Array, Indices, Sparse
 from ..kernels._calculus import Tangent
 from .blocks import BlockCovariance
 from .functional import Functional
@@ -93,7 +93,7 @@ def factor_dense(local: BlockCovariance, tangents: bool) -> DenseSolver:
     return DenseSolver(local, woodbury, log_determinant(factor), factor, gram.tangents)
 
 
-def _block_index(batch: Batch) -> tuple[Array, Array]:
+def _block_index(batch: Batch) -> tuple[Indices, Indices]:
     rows = np.arange(batch.rows.start, batch.rows.stop).reshape(batch.n_blocks, batch.size)
     return rows[:, :, None], rows[:, None, :]
 

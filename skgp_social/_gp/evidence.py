@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from .._typing import Array
 from .choice import Factoriser
 from .hyperpriors import Hyperprior
 from .search import Point
-
-import numpy as np
 
 
 @dataclass(frozen=True)

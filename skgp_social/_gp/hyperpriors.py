@@ -41,7 +41,7 @@ class Hyperprior:
 def typical_length_scales(inputs: Array) -> Array:
     """Return length scales at which two typical rows lie about one unit apart."""
     spreads = inputs.std(axis=0)
-    return np.where(spreads > 0, spreads, 1.0) * np.sqrt(2 * max(np.count_nonzero(spreads), 1))
+    return np.where(spreads > 0, spreads, 1.0) * np.sqrt(2 * (np.count_nonzero(spreads) or 1))
 
 
 def scaled_hyperprior(expression: Expression, X: Array, outcome_variance: float) -> Hyperprior:

@@ -23,7 +23,7 @@ _NEGLIGIBLE_SHARE = 4e-3
 
 
 class _Parts(NamedTuple):
-    """The posterior covariance is the prior's, plus ``G G'`` for each G in `gained`, less `lost`."""
+    """Roots G such that the posterior covariance is the prior's plus or minus each ``G G'``."""
 
     gained: tuple[Array | Sparse, ...]
     lost_shared: Array
@@ -124,14 +124,16 @@ class Posterior:
 
     def _local_prior(self, functional: Functional, groups: Groups) -> Array | float:
         model = self.solver.model
-        if not (model.local.terms and functional.sees(model.local)):
+        if not any(map(functional.sees, model.local.terms)):
             return 0.0
         units = np.unique(functional.points[0][:, model.block_column], return_inverse=True)[1]
         cells, codes = np.unique(units * groups.n_groups + groups.codes, return_inverse=True)
         variances = Groups(codes, groups.weights, len(cells)).prior_variances(
             functional, model.local, self.solver.params
         )
-        return np.bincount(cells % groups.n_groups, variances, groups.n_groups)
+        return (
+            Groups(cells % groups.n_groups, np.ones(len(cells)), groups.n_groups).matrix @ variances
+        )
 
     def _beyond_low_rank(self, functional: Functional, groups: Groups, variance: Array) -> Array:
         """Return the prior variance that the anchors miss, which matters when extrapolating."""
@@ -150,14 +152,18 @@ class Posterior:
     def _influence(self, projection: Projection) -> Influence:
         solver, model = self.solver, self.solver.model
         residual = solver.local.multiply(self.fit.alpha[:, None])
+        # Each unit's mean squared whitened residual, shrunk towards one by a row's worth.
+        squares = np.column_stack([residual[:, 0] * self.fit.alpha, np.ones(len(residual))])
+        loudness = np.divide(*(1 + block_sums(model, squares)).T)[:, None]
         through_beta = cholesky_solve(solver.woodbury.factor, self._loadings(projection).T)
         pieces = []
         for some in chunks(len(projection.features), len(model.X)):
-            cross = projection.cross[some].T
+            cross: Sparse = projection.cross[some].T
             weights = solver.woodbury.V @ through_beta[:, some]
             weights += solver.base_solve(cross.toarray() if sparse.issparse(cross) else cross)
             spread = solver.local.multiply(weights)
             scores = block_sums(model, weights * residual)
             variances = block_sums(model, weights * spread)
-            pieces.append(Influence.of_clusters(scores, variances, solver.block_quadratics(spread)))
+            expected = solver.block_quadratics(spread)
+            pieces.append(Influence.of_clusters(scores, variances, expected, loudness))
         return Influence(*np.hstack(pieces))

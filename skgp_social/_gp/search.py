@@ -54,7 +54,8 @@ def newton(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bo
         gain = trial.value - point.value
         if expected < error:
             # So small a change is lost in the error of the values, but not of the gradients.
-            gain = max(gain, min(0.5 * (point.gradient + trial.gradient) @ step, gain + error))
+            by_gradients = 0.5 * float((point.gradient + trial.gradient) @ step)
+            gain = min(max(by_gradients, gain), gain + error)
         if gain < 0.25 * expected:
             radius = length / 2 if gain > 0 else length / 4
         elif gain > 0.6 * expected:

@@ -79,14 +79,14 @@ class Decomposition:
         for rows, unknown, precision in self._cases([f.look_up(X)[1] for f in self.factors]):
             pulls = [self.factors[i].covariance @ slopes[i] for i in unknown]
             total = sum(slopes[i] @ pull for i, pull in zip(unknown, pulls, strict=True))
-            variance[rows] = max(total - sum(pulls) @ precision @ sum(pulls), 0.0)
+            variance[rows] = np.maximum(total - sum(pulls) @ precision @ sum(pulls), 0.0)
             ids = np.unique(X[:, self.factors[unknown[0]].column], return_inverse=True)[1]
             codes[rows] = 2 * ids[rows] + unknown[0]
         return variance, codes
 
     def _cases(self, new: list[Mask]) -> list[tuple[Mask, list[int], Array]]:
         """List each pattern of new levels: its rows, its factors, and its covariates' precision."""
-        patterns = sum(flags << i for i, flags in enumerate(new))
+        patterns = np.atleast_1d(sum(flags << i for i, flags in enumerate(new)))
         cases = []
         for pattern in np.setdiff1d(patterns, 0):
             unknown = [i for i in range(len(new)) if pattern >> i & 1]

@@ -62,8 +62,13 @@ class LinearMean:
             return self.columns[among]
         return among if len(self.regressors.confounders(self._in_regressors(direction))) else None
 
+    def needs_between(self, direction: Array) -> bool:
+        """Return whether variation within units and periods leaves this move unidentified."""
+        moved = direction[self.columns] / self.covariates.scale
+        return bool(self.parts.factors) and len(self.parts.within.confounders(moved)) > 0
+
     def doubt(self, X: Array, coefficients: Array) -> tuple[Array, Indices]:
-        """Return the variance that unknown means of new units and periods add, and who shares it."""
+        """Return the variance that new units' and periods' means add, and who shares it."""
         axes = self.parts.within.axes
         on_means = (self.loadings @ coefficients)[len(self.columns) :]
         slopes = on_means.reshape(len(self.parts.factors), axes.shape[1]) @ axes.T

@@ -21,7 +21,7 @@ from .._gp.posterior import Posterior
 from .._gp.search import Point, lbfgs, newton
 from .._gp.structured import StructuredSolver
 from .._resources import one_blas_thread
-from .._typing import Array, Key, TableLike, VectorLike
+from .._typing import Array, Indices, Key, TableLike, VectorLike
 from ..kernels._expression import Expression, Variable, compile_kernel
 from ..kernels._nodes import White
 from ._mean import MEANS, fit_mean
@@ -32,6 +32,8 @@ _OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
 # The low-rank error of the final posterior. Its square root bounds the error of an estimate, as
 # a share of its standard error.
 _POSTERIOR_TOLERANCE = 1e-4
+# A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
+_EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
 # The slope of the log evidence, per unit of a log hyperparameter, past which a bound distorts it.
 _BINDING_SLOPE = 5.0
 
@@ -167,14 +169,16 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
             features, mean.basis(features), expression, places.get("unit"), places.get("time")
         )
         factorise, y = Factoriser(model, self.solver), design.y[model.order] - offset
+        exact = self.kernel is not None and len(y) <= _MOST_EXACT_ROWS
+        tolerance = _EXACT_TOLERANCE if exact else _POSTERIOR_TOLERANCE
         try:
             params, n_iter = self._search(factorise, y, variance)
-            solver = factorise(params, _POSTERIOR_TOLERANCE)
+            solver = factorise(params, tolerance)
             log_evidence = solver.condition(y).log_evidence
             if design.weights is not None:
-                # Scaled to sum to Kish's effective sample size, so that their spread costs precision.
+                # They sum to Kish's effective sample size, so that their spread costs precision.
                 weights = design.weights[model.order] / np.mean(design.weights**2)
-                solver = factorise(params, _POSTERIOR_TOLERANCE, weights=weights)
+                solver = factorise(params, tolerance, weights=weights)
         except np.linalg.LinAlgError as error:
             raise ValueError(
                 f"The covariance {kernel} is not positive definite on this data. Give it a larger "
@@ -212,9 +216,8 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         if self.optimizer is None or not expression.free.any():
             return expression.params, 0
         start = np.log(expression.params[expression.free]).clip(*expression.bounds.T)
-        prior = Hyperprior.flat(len(start))
-        if self.hyperpriors:
-            prior = scaled_hyperprior(expression, factorise.model.X, variance)
+        scaled = scaled_hyperprior(expression, factorise.model.X, variance)
+        prior = scaled if self.hyperpriors else Hyperprior.flat(len(start))
         history: list[float] = []
         with tqdm(desc="Hyperparameters", unit=" steps", disable=not self.verbose) as progress:
 
@@ -225,12 +228,13 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
 
             objective = LogPosterior(factorise, y, prior, report)
             point, converged = _OPTIMIZERS[self.optimizer](objective, start, expression.bounds)
-        self._warn_if_short(point, converged, expression.bounds)
+        self._warn_if_short(point, converged, expression.bounds, scaled.centre)
         return expression.params_at(point.theta), len(history)
 
-    def _warn_if_short(self, point: Point, converged: bool, bounds: Array) -> None:
+    def _warn_if_short(self, point: Point, converged: bool, bounds: Array, typical: Array) -> None:
         pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)
-        binding = np.flatnonzero(pinned & (np.abs(point.gradient) > _BINDING_SLOPE))
+        misplaced = typical != typical.clip(*bounds.T)
+        binding = np.flatnonzero(pinned & (misplaced | (np.abs(point.gradient) > _BINDING_SLOPE)))
         if self.kernel is not None and len(binding):
             problem = (
                 f"at the bounds of entries {listing(binding)} of the kernel's theta. Widen those "
@@ -329,7 +333,7 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         features = self.design_.schema.expand(rows.values)
         return Functional((features,), self.mean_.basis(features))
 
-    def _doubt(self, functional: Functional) -> tuple[Array, Array]:
+    def _doubt(self, functional: Functional) -> tuple[Array, Indices]:
         beta = self.posterior_.fit.beta
         return self.mean_.doubt(functional.points[0], beta[len(beta) - functional.basis.shape[1] :])
 
@@ -347,7 +351,7 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
     def _movable(self) -> list[int]:
         schema = self.design_.schema
         is_series = list(schema.roles) == ["time"] and not intercept_roles(self.design_)
-        return schema.covariates + [schema.roles["time"]] if is_series else schema.covariates
+        return [*schema.covariates, schema.roles["time"]] if is_series else schema.covariates
 
     def _judge(self, change: Change) -> Verdict:
         return judge(self.design_, self.mean_, change)
@@ -366,5 +370,4 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         mean, variance, influence = self.posterior_.averages(functional, groups)
         if self.variance == "posterior":
             return Estimates(mean, variance)
-        robust = Estimates.robust(mean, variance, influence)
-        return robust._replace(variance=np.maximum(robust.variance, variance))
+        return Estimates.robust(mean, variance, influence, least=variance)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from .._design import Design, listing
+from .._design import Design
 from .._effects import Change, Summary, Verdict
 from .._gp.functional import Groups
-from .._typing import Array
+from .._typing import Array, Indices
 from ._mean import LinearMean
 
 if TYPE_CHECKING:
@@ -29,19 +29,21 @@ def judge(design: Design, mean: LinearMean, change: Change) -> Verdict:
     if change.position in schema.covariates:
         for role in schema.roles:
             codes = design.codes(role)
-            if 0 < codes.max() < len(codes) - 1 and _is_constant_within(values, codes):
+            if (
+                codes is not None
+                and 0 < codes.max() < len(codes) - 1
+                and _is_constant_within(values, codes)
+            ):
                 return Verdict(
                     note=f"never varies within a {_SINGULARS[role]}: only differences between "
                     f"{_PLURALS[role]} inform it"
                 )
-    if mean.parts.factors and len(
-        mean.parts.within.confounders(change.direction(schema)[mean.columns])
-    ):
+    if mean.needs_between(change.direction(schema)):
         return Verdict(note="only differences between units or between periods inform it")
     return Verdict()
 
 
-def _is_constant_within(values: Array, codes: Array) -> bool:
+def _is_constant_within(values: Array, codes: Indices) -> bool:
     deviations = values - (Groups.averaging(codes).matrix @ values)[codes]
     return bool(np.abs(deviations).max() <= 1e-9 * np.ptp(values))
 
@@ -68,12 +70,13 @@ def summarise(model: "PanelGPRegressor", effects: pd.DataFrame) -> Summary:
         )
     clusters = "row" if solver.model.block_column is None else "unit"
     robust = f"the larger of the posterior variance and the variance clustered by {clusters}"
+    variance = robust if model.variance == "robust" else "the posterior variance"
     facts |= {
         "Mean": model.mean,
         "Kernel": str(model.kernel_),
         "Solver": model.solver_ + (f", rank {solver.n_anchors}" * (model.solver_ != "dense")),
         "Log evidence": f"{model.log_marginal_likelihood_value_:,.2f}",
         "BIC": f"{model.bic_:,.2f}",
-        "Intervals": f"95%, from {robust if model.variance == 'robust' else 'the posterior variance'}",
+        "Intervals": f"95%, from {variance}",
     }
     return Summary("Panel Gaussian-process regression", facts, {"Average effects": effects})

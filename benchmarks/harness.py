@@ -1,0 +1,34 @@
+"""Timing and Monte Carlo loops that the benchmarks share."""
+
+import time
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+
+def timed(job, budget=1.0):
+    """Return `job()` and its median time on one thread, repeating it for `budget` seconds."""
+    times = []
+    with threadpool_limits(1):
+        while not times or sum(times) < budget:
+            start = time.perf_counter()
+            result = job()
+            times.append(time.perf_counter() - start)
+    return result, float(np.median(times))
+
+
+def simulate(draw, n_draws, *args):
+    """Tabulate `draw(seed, *args)`, a dict or a list of dicts, over seeds on all cores."""
+    results = Parallel(n_jobs=-1)(delayed(draw)(seed, *args) for seed in range(n_draws))
+    return pd.DataFrame([r for rows in results for r in (rows if type(rows) is list else [rows])])
+
+
+def rmse(errors):
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def show(title, rows):
+    table = pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format)
+    print(f"\n{title}\n{table}", flush=True)

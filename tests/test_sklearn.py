@@ -1,0 +1,22 @@
+import pytest
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+from skgp_social import PanelGPRegressor
+
+ESTIMATORS = [PanelGPRegressor()]
+SAMPLING_WEIGHTS = {
+    "check_sample_weight_equivalence_on_dense_data": "weights are sampling weights, not counts"
+}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda _: SAMPLING_WEIGHTS)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_column_names(estimator):
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
