@@ -34,7 +34,7 @@ class Factoriser:
             raise ValueError(
                 f'The structured solver cannot read {opaque[0]}. Use solver="auto" or "dense".'
             )
-        self.model = model
+        self.model, self.name = model, solver
         self.may_be_dense = solver == "auto" and dense_floats(model) <= affordable_floats()
         small = self.may_be_dense and n < _FEWEST_STRUCTURED_ROWS
         self.dense = solver == "dense" or bool(opaque) or small

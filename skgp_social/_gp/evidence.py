@@ -7,6 +7,7 @@ import numpy as np
 
 from .._typing import Array
 from .choice import Factoriser
+from .dense import DenseSolver
 from .hyperpriors import Hyperprior
 from .search import Point
 
@@ -38,4 +39,5 @@ class LogPosterior:
             log_evidence + self.prior.log_density(theta),
             gradient + self.prior.gradient(theta),
             0.5 * products.T @ solver.solve(products) + np.diag(self.prior.precision),
+            exact=isinstance(solver, DenseSolver),
         )

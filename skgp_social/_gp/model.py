@@ -65,6 +65,16 @@ class Model:
         """The number of blocks."""
         return sum(batch.n_blocks for batch in self.batches)
 
+    @property
+    def block_sizes(self) -> Indices:
+        """The number of rows in each block."""
+        return np.repeat([b.size for b in self.batches], [b.n_blocks for b in self.batches])
+
+    def subset(self, rows: Indices) -> tuple["Model", Indices]:
+        """Return the model of some whole blocks, and where its rows lie in this one."""
+        part = arrange(self.X[rows], self.basis[rows], self.expression, self.block_column, None)
+        return part, rows[part.order]
+
     def radii(self, rows: Array, node: Node) -> Array:
         """Return how far `rows` lie from the centre of the data, in the columns of `node`.
 

@@ -153,8 +153,8 @@ class Posterior:
         solver, model = self.solver, self.solver.model
         residual = solver.local.multiply(self.fit.alpha[:, None])
         # Each unit's mean squared whitened residual, shrunk towards one by a row's worth.
-        squares = np.column_stack([residual[:, 0] * self.fit.alpha, np.ones(len(residual))])
-        loudness = np.divide(*(1 + block_sums(model, squares)).T)[:, None]
+        misfit = block_sums(model, residual[:, 0] * self.fit.alpha)
+        loudness = ((1 + misfit) / (1 + model.block_sizes))[:, None]
         through_beta = cholesky_solve(solver.woodbury.factor, self._loadings(projection).T)
         pieces = []
         for some in chunks(len(projection.features), len(model.X)):

@@ -19,12 +19,16 @@ _FINEST, _COARSEST = 3e-3, 30.0
 
 
 class Point(NamedTuple):
-    """The objective at `theta`. `curvature` is a positive stand-in for minus the Hessian."""
+    """The objective at `theta`. `curvature` is a positive stand-in for minus the Hessian.
+
+    A point that is not `exact` is only as good as the tolerance that was asked for.
+    """
 
     theta: Array
     value: float
     gradient: Array
     curvature: Array
+    exact: bool = True
 
 
 #: Evaluates theta to within a tolerance. It raises LinAlgError where the covariance is singular.
@@ -38,7 +42,7 @@ def newton(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bo
     curvature = point.curvature
     for _ in range(_MAX_NEWTON_STEPS):
         if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < GAIN_TOLERANCE:
-            if error == _FINEST:
+            if point.exact or error == _FINEST:
                 return point, True
             error = _FINEST
             point = objective(point.theta, error)
@@ -52,7 +56,7 @@ def newton(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bo
             radius = length / 4
             continue
         gain = trial.value - point.value
-        if expected < error:
+        if expected < error and not (point.exact and trial.exact):
             # So small a change is lost in the error of the values, but not of the gradients.
             by_gradients = 0.5 * float((point.gradient + trial.gradient) @ step)
             gain = min(max(by_gradients, gain), gain + error)

@@ -1,25 +1,20 @@
 """The panel regressor."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
-from tqdm import tqdm
 
-from .._design import Design, Rows, build_design, check_choice, listing, record_features
+from .._design import Design, Rows, build_design, check_choice, record_features
 from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
 from .._gp.choice import SOLVERS, Factoriser
-from .._gp.evidence import LogPosterior
 from .._gp.functional import Functional, Groups
-from .._gp.hyperpriors import Hyperprior, scaled_hyperprior
 from .._gp.model import arrange
 from .._gp.posterior import Posterior
-from .._gp.search import Point, lbfgs, newton
 from .._gp.structured import StructuredSolver
+from .._gp.tuning import OPTIMIZERS, Tuner
 from .._resources import one_blas_thread
 from .._typing import Array, Indices, Key, TableLike, VectorLike
 from ..kernels._expression import Expression, Variable, compile_kernel
@@ -28,14 +23,11 @@ from ._mean import MEANS, fit_mean
 from ._prior import default_kernel, default_noise, intercept_roles, outcome_variance, panel_roles
 from ._report import judge, summarise
 
-_OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
 # The low-rank error of the final posterior. Its square root bounds the error of an estimate, as
 # a share of its standard error.
 _POSTERIOR_TOLERANCE = 1e-4
 # A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
 _EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
-# The slope of the log evidence, per unit of a log hyperparameter, past which a bound distorts it.
-_BINDING_SLOPE = 5.0
 
 
 class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
@@ -142,7 +134,7 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         self
         """
         check_choice("mean", self.mean, MEANS)
-        check_choice("optimizer", self.optimizer, [*_OPTIMIZERS, None])
+        check_choice("optimizer", self.optimizer, [*OPTIMIZERS, None])
         check_choice("solver", self.solver, SOLVERS)
         check_choice("variance", self.variance, ("robust", "posterior"))
         design = build_design(X, y, sample_weight, panel_roles(self.unit, self.time), self.missing)
@@ -215,36 +207,8 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         expression = factorise.model.expression
         if self.optimizer is None or not expression.free.any():
             return expression.params, 0
-        start = np.log(expression.params[expression.free]).clip(*expression.bounds.T)
-        scaled = scaled_hyperprior(expression, factorise.model.X, variance)
-        prior = scaled if self.hyperpriors else Hyperprior.flat(len(start))
-        history: list[float] = []
-        with tqdm(desc="Hyperparameters", unit=" steps", disable=not self.verbose) as progress:
-
-            def report(log_evidence: float) -> None:
-                history.append(log_evidence)
-                progress.set_postfix_str(f"log evidence {log_evidence:.3f}", refresh=False)
-                progress.update()
-
-            objective = LogPosterior(factorise, y, prior, report)
-            point, converged = _OPTIMIZERS[self.optimizer](objective, start, expression.bounds)
-        self._warn_if_short(point, converged, expression.bounds, scaled.centre)
-        return expression.params_at(point.theta), len(history)
-
-    def _warn_if_short(self, point: Point, converged: bool, bounds: Array, typical: Array) -> None:
-        pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)
-        misplaced = typical != typical.clip(*bounds.T)
-        binding = np.flatnonzero(pinned & (misplaced | (np.abs(point.gradient) > _BINDING_SLOPE)))
-        if self.kernel is not None and len(binding):
-            problem = (
-                f"at the bounds of entries {listing(binding)} of the kernel's theta. Widen those "
-                "bounds: the kernel is in the data's own units"
-            )
-        elif not converged:
-            problem = "before it converged. Refit from there with kernel=model.kernel_, or simplify"
-        else:
-            return
-        warnings.warn(f"The search stopped {problem}.", ConvergenceWarning, stacklevel=5)
+        tuner = Tuner(self.optimizer, self.hyperpriors, self.kernel is not None, self.verbose)
+        return expression.params_at(tuner.run(factorise, y, variance).theta), tuner.n_evaluations
 
     def predict(
         self,

@@ -1,0 +1,97 @@
+"""Find the hyperparameters' posterior mode, starting on a subsample where steps are dear."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from tqdm import tqdm
+
+from .._typing import Array, Indices
+from .blocks import block_sums
+from .choice import Factoriser
+from .evidence import LogPosterior
+from .hyperpriors import Hyperprior, scaled_hyperprior
+from .model import Model
+from .search import Objective, Point, lbfgs, newton
+
+OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
+
+# From how many rows a search starts on a subsample, and that subsample's share of the units.
+_DENSE_PILOT, _STRUCTURED_PILOT = (600, 3), (20_000, 8)
+_FEWEST_PILOT_BLOCKS = 4
+# The slope of the log evidence, per unit of a log hyperparameter, past which a bound distorts it.
+_BINDING_SLOPE = 5.0
+
+
+@dataclass
+class Tuner:
+    """One search, with its settings and its count of evaluations.
+
+    `check_bounds` says whether the bounds are the user's, who should hear when they bind.
+    """
+
+    optimizer: str
+    hyperpriors: bool
+    check_bounds: bool
+    verbose: bool
+    n_evaluations: int = field(default=0, init=False)
+
+    def run(self, factorise: Factoriser, y: Array, variance: float) -> Point:
+        """Search for the mode, given `y` in the model's order and its `variance`."""
+        expression = factorise.model.expression
+        start = np.log(expression.params[expression.free]).clip(*expression.bounds.T)
+        scaled = scaled_hyperprior(expression, factorise.model.X, variance)
+        prior = scaled if self.hyperpriors else Hyperprior.flat(len(start))
+        with tqdm(desc="Hyperparameters", unit=" steps", disable=not self.verbose) as progress:
+
+            def report(log_evidence: float) -> None:
+                self.n_evaluations += 1
+                progress.set_postfix_str(f"log evidence {log_evidence:.3f}", refresh=False)
+                progress.update()
+
+            point, converged = self._search(
+                factorise, y, start, lambda f, y: LogPosterior(f, y, prior, report)
+            )
+        self._warn_if_short(point, converged, expression.bounds, scaled.centre)
+        return point
+
+    def _search(
+        self,
+        factorise: Factoriser,
+        y: Array,
+        start: Array,
+        objective: Callable[[Factoriser, Array], Objective],
+    ) -> tuple[Point, bool]:
+        model = factorise.model
+        fewest_rows, thinning = _DENSE_PILOT if factorise.dense else _STRUCTURED_PILOT
+        if len(y) >= fewest_rows and model.n_blocks >= thinning * _FEWEST_PILOT_BLOCKS:
+            pilot, rows = model.subset(_pilot_rows(model, y, thinning))
+            start = self._search(Factoriser(pilot, factorise.name), y[rows], start, objective)[
+                0
+            ].theta
+        return OPTIMIZERS[self.optimizer](objective(factorise, y), start, model.expression.bounds)
+
+    def _warn_if_short(self, point: Point, converged: bool, bounds: Array, typical: Array) -> None:
+        pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)
+        misplaced = typical != typical.clip(*bounds.T)
+        binding = np.flatnonzero(pinned & (misplaced | (np.abs(point.gradient) > _BINDING_SLOPE)))
+        if self.check_bounds and len(binding):
+            problem = (
+                f"at the bounds of the entries {binding.tolist()} of the kernel's theta. Widen "
+                "those bounds: the kernel is in the data's own units"
+            )
+        elif not converged:
+            problem = "before it converged. Refit from there with kernel=model.kernel_, or simplify"
+        else:
+            return
+        warnings.warn(f"The search stopped {problem}.", ConvergenceWarning, stacklevel=6)
+
+
+def _pilot_rows(model: Model, y: Array, thinning: int) -> Indices:
+    """Return one block in every `thinning`, spread over how unusual their data is."""
+    oddness = (y - y.mean()) ** 2 / (y.var() or 1.0) + model.radii(model.X, model.shared)
+    chosen = np.zeros(model.n_blocks, bool)
+    chosen[np.argsort(block_sums(model, oddness))[thinning // 2 :: thinning]] = True
+    return np.flatnonzero(np.repeat(chosen, model.block_sizes))
