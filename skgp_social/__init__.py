@@ -2,5 +2,6 @@
 
 from . import datasets, kernels
 from .panel import PanelGPRegressor, panel_kernel
+from .rd import GPRegressionDiscontinuity
 
-__all__ = ["PanelGPRegressor", "datasets", "kernels", "panel_kernel"]
+__all__ = ["GPRegressionDiscontinuity", "PanelGPRegressor", "datasets", "kernels", "panel_kernel"]

@@ -1,6 +1,7 @@
 """What one column is, learned from the training data, and its encoding as numbers."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ import pandas as pd
 from .._typing import Array, Labels
 from . import dates
 from .messages import listing, plain
-from .tables import distinct
+from .tables import distinct, is_missing
 
 #: What a role asks of its column. A covariate may be a number, a date or a category.
 Kind = Literal["covariate", "number", "time", "id"]
@@ -19,6 +20,7 @@ _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _DATES = {"datetime", "datetime64", "date", "period"}
 # Digits with any separators, signs, currency or percent: "1,5", "1 200.5", "$3", "(4)", "12%".
 _NUMBER_TEXT = re.compile(r"[\s(+\-\u2212$€£]*[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?[\s)%$€£]*")
+_YEAR = r"\s*(1[6-9]|2[01])\d\d\s*"
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?[\d.]*\d,\d+([eE][+-]?\d+)?\s*")
 
 
@@ -31,6 +33,13 @@ class Column:
     def encode(self, series: pd.Series) -> Array:
         """Return complete values as floats."""
         return as_numbers(series, self.name)
+
+    def encode_values(self, values: Iterable[Any]) -> Array:
+        """Return a few values that were typed as arguments as floats."""
+        series = pd.Series(list(values), name=self.name)
+        if is_missing(series).any():
+            raise ValueError(f"Expected values of {self.name!r}, but got {listing(series)}.")
+        return self.encode(series)
 
     def decode(self, values: Array) -> Labels:
         """Return encoded training values as users wrote them."""
@@ -110,11 +119,13 @@ def learn_column(series: pd.Series, name: Any, kind: Kind) -> Column:
     if kind == "time" or not declared:
         if held in _NUMBERS:
             return Column(name)
-        if held in _DATES or dates.is_date_text(values) or (kind == "time" and held == "string"):
+        numeric = np.array([_NUMBER_TEXT.fullmatch(str(value)) is not None for value in values])
+        mostly_numeric = max(numeric.mean(), numeric[codes].mean()) >= 0.5
+        worded = held == "string" and (not mostly_numeric or values.str.fullmatch(_YEAR).all())
+        if held in _DATES or dates.is_date_text(values) or (kind == "time" and worded):
             seen = dates.as_dates(values, name).unique().sort_values()
             return DateColumn(name, seen.to_numpy(), dates.is_monthly(seen))
-        numeric = np.array([_NUMBER_TEXT.fullmatch(str(value)) is not None for value in values])
-        if kind == "time" or max(numeric.mean(), numeric[codes].mean()) >= 0.5:
+        if kind == "time" or mostly_numeric:
             raise _not_numbers(values, name, may_be_category=kind == "covariate")
     if len(values) > max(10, len(series) / 2):
         raise ValueError(

@@ -1,7 +1,7 @@
 """From the user's data to a matrix with one column per variable, and the roles of those."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +16,14 @@ from .tables import as_table, as_vector, is_missing, locate
 
 
 class Role(NamedTuple):
-    """The column that an estimator's parameter names, if any, and what it must hold."""
+    """The column that an estimator's parameter names, if any, and what it must hold.
+
+    New data need not have a column that is `for_fit_only`.
+    """
 
     key: Key | None
     kind: Kind
+    for_fit_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,15 @@ class Schema:
         Whether some role was given by name. Such a model finds its columns in new data by
         name too; any other keeps scikit-learn's rule that they come in the same order.
     missing : {"raise", "drop"}
+    unread : tuple of int
+        The positions of columns that new data need not have. They encode as zeros there.
     """
 
     columns: tuple[Column, ...]
     roles: dict[str, int]
     by_name: bool
     missing: str
+    unread: tuple[int, ...]
 
     @property
     def names(self) -> list[Any]:
@@ -98,6 +105,14 @@ class Schema:
         """Return the columns that `expand` makes of one variable."""
         widths = [n if n > 2 else 1 for n in map(self.n_categories, range(position + 1))]
         return tuple(range(sum(widths[:-1]), sum(widths)))
+
+    def feature_names(self, position: int) -> list[str]:
+        """Return the names of the columns that `expand` makes of one variable."""
+        column = self.columns[position]
+        if not isinstance(column, LabelColumn):
+            return [str(column.name)]
+        levels = column.levels[-len(self.feature_columns(position)) :]
+        return [f"{column.name}: {level}" for level in levels]
 
     def expand(self, values: Array) -> Array:
         """Give each level of a category its own indicator, unless there are only two."""
@@ -123,17 +138,23 @@ class Schema:
 
     def read_named(self, table: pd.DataFrame, what: str) -> Rows:
         """Encode the model's columns, wherever in `table` they are."""
-        if absent := [name for name in self.names if name not in table.columns]:
+        if absent := [c.name for c in self._read_columns if c.name not in table.columns]:
             raise ValueError(
                 f"{what} lacks {listing(absent)}, which the model was fitted to. Its nearest "
                 f"columns are {nearest(absent[0], table.columns)}."
             )
         return self._encode(table)
 
+    @property
+    def _read_columns(self) -> tuple[Column, ...]:
+        return tuple(column for i, column in enumerate(self.columns) if i not in self.unread)
+
     def _encode(self, table: pd.DataFrame) -> Rows:
-        series = [table[name] for name in self.names]
+        series = [table[column.name] for column in self._read_columns]
         kept = _complete_rows(series, self.missing)[0]
-        return _rows(self.columns, [_subset(s, kept) for s in series], kept, table.index)
+        rows = _rows(self._read_columns, [_subset(s, kept) for s in series], kept, table.index)
+        gaps = [position - i for i, position in enumerate(self.unread)]
+        return replace(rows, values=np.insert(rows.values, gaps, 0.0, axis=1)) if gaps else rows
 
 
 @dataclass(frozen=True)
@@ -219,9 +240,10 @@ def build_design(
         learn_column(s, s.name, kinds.get(i, "covariate")) for i, s in enumerate(inputs)
     )
     by_name = any(isinstance(key, str) for key in keys.values())
+    unread = tuple(sorted(places[role] for role in places if roles[role].for_fit_only))
     outcome = Column("y")
     return Design(
-        Schema(columns, places, by_name, missing),
+        Schema(columns, places, by_name, missing, unread),
         _rows(columns, inputs, kept, table.index),
         outcome.encode(target).copy(),
         None if sample_weight is None else _relative_weights(series[-1]),

@@ -31,8 +31,11 @@ class Span:
     null: Array
 
     @classmethod
-    def of(cls, columns: Array, scale: Array | None = None) -> "Span":
-        """Analyse `columns`, by default in units of their own standard deviations."""
+    def of(cls, columns: Array, scale: Array | None = None, least: float = _NO_VARIANCE) -> "Span":
+        """Analyse `columns`, by default in units of their own standard deviations.
+
+        A direction with less than the `least` variance counts as having none.
+        """
         centre = columns.mean(axis=0)
         if scale is None:
             scale = columns.std(axis=0)
@@ -40,7 +43,7 @@ class Span:
             scale = np.where(constant, np.maximum(np.abs(centre), 1.0), scale)
         scaled = (columns - centre) / scale
         variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
-        varies = variances > _NO_VARIANCE
+        varies = variances > least
         return cls(centre, scale, axes[:, varies], variances[varies], axes[:, ~varies])
 
     @property

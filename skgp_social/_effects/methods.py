@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._design import Design, Rows, Schema, listing, plain
 from .._design.groups import grouping_columns, number_groups
-from .._design.tables import is_missing, locate
+from .._design.tables import locate
 from .._gp.functional import Groups
 from .._resources import one_blas_thread
 from .._typing import Array, Indices, Key, TableLike
@@ -146,10 +146,7 @@ class EffectsMixin(ABC):
         """
         check_is_fitted(self)
         position = self._position(variable)
-        ends = pd.Series([low, high], name=variable)
-        if is_missing(ends).any():
-            raise ValueError(f"low and high must be values of {variable!r}, not {listing(ends)}.")
-        encoded = self.design_.schema.columns[position].encode(ends)
+        encoded = self.design_.schema.columns[position].encode_values([low, high])
         labelled = Change(position, *encoded), f"{plain(high)} - {plain(low)}"
         return self._tabulate([labelled], True, X, by, average, level)
 
@@ -216,9 +213,8 @@ class EffectsMixin(ABC):
                 raise ValueError(f"The effect of {name!r} cannot be estimated: {note}.")
 
         terms = [design.schema.names[change.position] for change, _ in changes]
-        table = effects_table(
-            terms, [text for _, text in changes], labels, Estimates(*results.reshape(3, -1)), level
-        )
+        numbers = Estimates(*results.reshape(3, -1)).columns(level)
+        table = labelled_table(terms, [text for _, text in changes], labels, numbers)
         if any(notes):
             table["note"] = np.repeat(notes, len(labels))
         if not average:
@@ -226,17 +222,15 @@ class EffectsMixin(ABC):
         return table
 
 
-def effects_table(
+def labelled_table(
     terms: Sequence[Any],
     contrasts: Sequence[str],
     labels: pd.DataFrame,
-    estimates: Estimates,
-    level: float,
+    numbers: dict[str, Any],
 ) -> pd.DataFrame:
-    """Lay out `estimates`, which run through all `labels` for one term and then for the next."""
+    """Lay out `numbers`, which run through all `labels` for one term and then for the next."""
     which, group = np.divmod(np.arange(len(terms) * len(labels)), len(labels))
     head = {"term": np.array(terms, object)[which], "contrast": np.array(contrasts, object)[which]}
-    numbers = estimates.columns(level)
     taken = {*head, *numbers, "note"}
     by = {f"by_{name}" if name in taken else name: labels[name].array[group] for name in labels}
     return pd.DataFrame(head | by | numbers)

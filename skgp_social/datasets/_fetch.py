@@ -18,6 +18,24 @@ _ACCOUNTABILITY = PublicFile(
     "PIRI/accountability_data_regressions.csv",
     "af776745ba2f6fb2f49594b52fc0bc200eaf2883a0621f3491bba139cf55efd2",
 )
+_SENATE = PublicFile(
+    "rdpackages/rdrobust",
+    "34aac070469e13b82c53ac26d1f0aac2d597d54a",
+    "Python/rdrobust_senate.csv",
+    "def1fc6b8ae5af273f2140aa449c81b3ecfe1d0f325aa80ceccb0d9638a2ad44",
+)
+_HEAD_START = PublicFile(
+    "rdpackages-replication/CTV_2017_JPAM",
+    "16a9eb65829aeec7a29de6b7387420fcb0fc06c5",
+    "headstart.csv",
+    "2bd7d12aa4677db54b6983b63e85992d50d9602c90e96d58959579f1e343cd3e",
+)
+_TUITION = PublicFile(
+    "rdpackages-replication/CIT_2024_CUP",
+    "b38056357311bd3bccf49e8999663708d7e4323d",
+    "CIT_2024_CUP_fuzzy.csv",
+    "84c2ef47fae58cb6ec0db7f7fccf2f7120fed6d075d26b03c9b1d8539ff0f996",
+)
 
 
 def fetch_shaming(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
@@ -69,6 +87,63 @@ def fetch_infant_mortality(*, data_home: DataHome = None, return_X_y: bool = Fal
     )
     frame = pd.read_csv(_ACCOUNTABILITY.fetch(data_home))
     return _bundle(frame, columns, "infant", "Lührmann, Marquardt and Mechkova (2020).", return_X_y)
+
+
+def fetch_senate(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
+    """Fetch US Senate elections, from Cattaneo, Frandsen and Titiunik (2015).
+
+    Parameters
+    ----------
+    data_home, return_X_y
+        As in `fetch_shaming`.
+
+    Returns
+    -------
+    Bunch
+        As from `fetch_shaming`. ``data`` is the Democrats' ``margin``, with a cutoff at 0,
+        and ``target`` their ``vote`` at the seat's next election.
+    """
+    frame = pd.read_csv(_SENATE.fetch(data_home))
+    credit = "Cattaneo, Frandsen and Titiunik (2015)."
+    return _bundle(frame, "margin", "vote", credit, return_X_y)
+
+
+def fetch_head_start(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
+    """Fetch Head Start and child mortality by county, from Ludwig and Miller (2007).
+
+    Parameters
+    ----------
+    data_home, return_X_y
+        As in `fetch_shaming`.
+
+    Returns
+    -------
+    Bunch
+        As from `fetch_shaming`. ``data`` is the poverty rate ``povrate60``, with a cutoff at
+        59.1984, and ``target`` the mortality at ages 5 to 9 from causes that it addressed.
+    """
+    frame = pd.read_csv(_HEAD_START.fetch(data_home))
+    credit = "Ludwig and Miller (2007)."
+    return _bundle(frame, "povrate60", "mort_age59_related_postHS", credit, return_X_y)
+
+
+def fetch_tuition_subsidy(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
+    """Fetch a fuzzy discontinuity in a tuition subsidy, from Cattaneo, Idrobo and Titiunik (2024).
+
+    Parameters
+    ----------
+    data_home, return_X_y
+        As in `fetch_shaming`.
+
+    Returns
+    -------
+    Bunch
+        As from `fetch_shaming`. ``data`` holds the score ``X1``, with a cutoff at 0, and the
+        treatment received, ``D``. ``target`` is ``Y``.
+    """
+    frame = pd.read_csv(_TUITION.fetch(data_home))
+    credit = "Cattaneo, Idrobo and Titiunik (2024), and the study that they reanalyse."
+    return _bundle(frame, "X1 D", "Y", credit, return_X_y)
 
 
 def _bundle(frame: pd.DataFrame, columns: str, target: str, credit: str, return_X_y: bool) -> Any:

@@ -1,0 +1,431 @@
+"""The discontinuity estimator."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.gaussian_process.kernels import Kernel
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from .._design import Role, build_design, check_choice, plain, record_features
+from .._design.groups import grouping_columns, number_groups
+from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
+from .._effects.estimates import check_level
+from .._effects.methods import labelled_table
+from .._gp.functional import Groups
+from .._resources import one_blas_thread
+from .._typing import Array, Key, Mask, Sparse, TableLike, VectorLike
+from . import _checks
+from ._assignment import RULES, Assignment
+from ._curves import fit_curves
+from ._effect import discontinuity, effect, obstacle
+from ._report import summarise
+from ._study import Settings, Study
+
+
+class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
+    """Regression discontinuity with a Gaussian process on each side of the cutoff.
+
+    Every column of ``X`` without a role is a pre-treatment covariate, and enters linearly.
+
+    Parameters
+    ----------
+    running : str or int, default=0
+        The column of the running variable; its position for an array.
+    cutoff : float, date or str, default=0.0
+        The cutoff, or the name of a column that gives each row's own.
+    method : {"piecewise", "global"}, default="piecewise"
+        One process per side, or one with a treatment dummy. "global" implies `plug_in`.
+    treated : {">=", ">", "<=", "<"}, default=">="
+        How a treated row's running variable compares with the cutoff.
+    treatment : str or int, optional
+        The column of the treatment received, which makes the design fuzzy.
+    cluster : str or int, optional
+        The column of ids within which errors may be correlated.
+    donut : float, default=0.0
+        Rows nearer than this to the cutoff are left out.
+    undersmooth : float, default=2.0
+        The factor on the curves' fitted amplitude. More gives less bias and wider intervals;
+        1 is the pure posterior, whose intervals may be too short.
+    plug_in : bool, default=False
+        Whether to use one squared-exponential kernel at the maximum of the evidence, as the
+        method's authors do, rather than integrate over many kernels. It covers less well.
+    kernel : Kernel, optional
+        A kernel over the running variable (for "global", and the dummy), in the data's units.
+        It implies `plug_in`.
+    variance : {"robust", "posterior"}, default="robust"
+        Whether the noise's part of an effect's variance comes from a sandwich or from the model.
+    missing : {"raise", "drop"}, default="raise"
+        Whether incomplete rows are an error or are left out.
+
+    Attributes
+    ----------
+    kernels_ : tuple of Kernel
+        With `plug_in`, the fitted kernel, or the untreated side's and the treated side's.
+
+    Examples
+    --------
+    >>> from skgp_social.datasets import make_rd
+    >>> X, y = make_rd("quadratic", random_state=0)
+    >>> jump = GPRegressionDiscontinuity("x").fit(X, y).first_difference().iloc[0]
+    >>> bool(jump.conf_low < 2 < jump.conf_high)
+    True
+    """
+
+    def __init__(
+        self,
+        running: Key = 0,
+        cutoff: Any = 0.0,
+        *,
+        method: str = "piecewise",
+        treated: str = ">=",
+        treatment: Key | None = None,
+        cluster: Key | None = None,
+        donut: float = 0.0,
+        undersmooth: float = 2.0,
+        plug_in: bool = False,
+        kernel: Kernel | None = None,
+        variance: str = "robust",
+        missing: str = "raise",
+    ) -> None:
+        self.running = running
+        self.cutoff = cutoff
+        self.method = method
+        self.treated = treated
+        self.treatment = treatment
+        self.cluster = cluster
+        self.donut = donut
+        self.undersmooth = undersmooth
+        self.plug_in = plug_in
+        self.kernel = kernel
+        self.variance = variance
+        self.missing = missing
+
+    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
+        """Fit the curves on both sides of the cutoff.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+        y : vector of shape (n_rows,)
+        sample_weight : vector of shape (n_rows,), optional
+            Sampling weights. Only their ratios matter, and intervals allow for their spread.
+
+        Returns
+        -------
+        self
+        """
+        check_choice("method", self.method, ("piecewise", "global"))
+        check_choice("treated", self.treated, RULES)
+        check_choice("variance", self.variance, ("robust", "posterior"))
+        check_scalar(self.donut, "donut", Real, min_val=0)
+        check_scalar(self.undersmooth, "undersmooth", Real, min_val=1, max_val=1e3)
+        roles = {
+            "running": Role(self.running, "time"),
+            "cutoff": Role(self.cutoff if isinstance(self.cutoff, str) else None, "time"),
+            "treatment": Role(self.treatment, "number", for_fit_only=True),
+            "cluster": Role(self.cluster, "id", for_fit_only=True),
+        }
+        design = build_design(X, y, sample_weight, roles, self.missing)
+        running = design.schema.columns[design.schema.roles["running"]]
+        cutoff = 0.0 if "cutoff" in design.schema.roles else running.encode_values([self.cutoff])[0]
+        assignment = Assignment(design.schema, self.treated, float(cutoff))
+        study = assignment.study(design)
+        study = study[self._outside_donut(study)] if self.donut else study
+        if len(study.y) == 0 or np.ptp(study.score) == 0:
+            raise ValueError(f"{running.name!r} needs several distinct values outside any donut.")
+        plug_in = self.plug_in or self.method == "global" or self.kernel is not None
+        settings = Settings(
+            self.method, plug_in, self.undersmooth, self.variance, self.kernel, running.name, cutoff
+        )
+        with one_blas_thread():
+            curves = fit_curves(study, settings)
+
+        self.design_, self.assignment_ = design, assignment
+        self.curves_, self.kernels_ = curves, curves.kernels
+        record_features(self, design)
+        if len(curves.splines.pieces) == 1:
+            warnings.warn(f"{self._problem()} One curve is fitted, with no jump.", stacklevel=2)
+        return self
+
+    def predict(
+        self, X: TableLike, return_std: bool = False, *, include_noise: bool = False
+    ) -> Array | tuple[Array, Array]:
+        """Predict the mean outcome. The columns `treatment` and `cluster` are not needed.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+        return_std : bool, default=False
+            Whether to return the posterior standard deviations as well.
+        include_noise : bool, default=False
+            Whether those describe a new observation rather than the mean.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_rows,)
+        std : ndarray of shape (n_rows,)
+            If `return_std`.
+        """
+        rows, curves = self._new_rows(X), self.curves_
+        sides = self.assignment_.sides(rows.values)
+        basis, covariates = curves.splines.basis(*sides), self.assignment_.covariates(rows.values)
+        if not return_std:
+            coefficients, slopes = curves.fit(curves.study.y)
+            return rows.align(basis @ coefficients + covariates @ slopes)
+        mean, variance, _ = curves.pointwise(basis, covariates)
+        variance += curves.beyond(*sides) + (curves.noise(basis) if include_noise else 0.0)
+        return rows.align(mean), rows.align(np.sqrt(variance))
+
+    def first_difference(
+        self,
+        variable: Key | None = None,
+        low: Any = None,
+        high: Any = None,
+        X: TableLike | None = None,
+        *,
+        by: Any = None,
+        average: bool = True,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """Estimate the effect at the cutoff; or, given a `variable`, f at `high` minus f at `low`.
+
+        In a fuzzy design the effect is per unit of `treatment`. Its interval and p-value are
+        Anderson and Rubin's: they stay valid, and the interval becomes unbounded, when take-up
+        hardly jumps.
+
+        Parameters
+        ----------
+        variable : str or int, optional
+            The running variable or a covariate.
+        low, high : number or label, optional
+            Its two values.
+        X, average, level
+            As in `marginal_effects`.
+        by : str, int, list of them, or vector, optional
+            For the effect at the cutoff, each group is fitted on its own. Name the column of
+            cutoffs to get each cutoff's effect in place of the pooled one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `marginal_effects`.
+        """
+        if variable is not None:
+            return super().first_difference(
+                variable, low, high, X, by=by, average=average, level=level
+            )
+        if not (low is high is X is None and average):
+            raise ValueError("The effect at the cutoff takes only by and level. Name a variable.")
+        self._require_effect(level)
+        if by is None:
+            with one_blas_thread():
+                return self._row("treated - untreated", effect(self.curves_, level))
+        design = self.design_
+        codes, labels = number_groups(grouping_columns(by, design.schema, design.rows, None))
+        codes = codes[self._outside_donut(self.assignment_.study(design))]
+        study, settings = self.curves_.study, self.curves_.settings
+        fits = [_checks.refit(study[codes == g], settings, level) for g in range(len(labels))]
+        numbers = pd.DataFrame(fits).drop(columns="n_rows").fillna({"note": ""})
+        return labelled_table([self._term], ["treated - untreated"], labels, dict(numbers.items()))
+
+    def marginal_effects(
+        self,
+        X: TableLike | None = None,
+        *,
+        variables: Key | Sequence[Key] | None = None,
+        by: Any = None,
+        average: bool = True,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """Estimate the slopes in the running variable and the covariates, and the kink.
+
+        Parameters
+        ----------
+        X, variables, by, average, level
+            As in `PanelGPRegressor.marginal_effects`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The averages over the training rows end with a row whose contrast is "kink": the
+            treated side's slope at the cutoff minus the untreated side's. A fuzzy design adds
+            the ratio of that to the kink in `treatment`.
+        """
+        table = super().marginal_effects(
+            X, variables=variables, by=by, average=average, level=level
+        )
+        curves = self.curves_
+        whole = X is None and by is None and average
+        if not (whole and table["term"].isin([curves.settings.name]).any()) or self._problem():
+            return table
+        kinks = [self._row("kink", discontinuity(curves, level, 1), curves.settings.name)]
+        if self.treatment is not None:
+            kinks.append(self._row("kink ratio", effect(curves, level, 1)))
+        return pd.concat([table, *kinks], ignore_index=True).fillna({"note": ""})
+
+    def robustness(
+        self,
+        *,
+        placebo_cutoffs: Sequence[Any] | None = None,
+        donuts: Sequence[float] | None = None,
+        level: float = 0.95,
+        n_jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """Run the checks of a robustness appendix.
+
+        Parameters
+        ----------
+        placebo_cutoffs : sequence, optional
+            False cutoffs, each fitted to its own side's rows. By default, each side's tertiles.
+            With a column of cutoffs, these are distances from the cutoff.
+        donuts : sequence of float, optional
+            Radii to leave out. By default, those of the nearest 1%, 2.5% and 5% of the rows.
+        level : float, default=0.95
+        n_jobs : int, optional
+            How many fits run at once, through joblib.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row per ``check`` and ``detail``: the main estimate, each covariate's balance,
+            placebo cutoffs, donuts, other values of `undersmooth`, and the jump in the running
+            variable's density (if the package rddensity is installed).
+        """
+        self._require_effect(level)
+        schema, placebos = self.design_.schema, None
+        if placebo_cutoffs is not None:
+            running = schema.columns[schema.roles["running"]]
+            placebos = running.encode_values(placebo_cutoffs) - self.assignment_.cutoff
+        names = [name for i in schema.covariates for name in schema.feature_names(i)]
+        radii = None if donuts is None else np.asarray(donuts, float)
+        return _checks.robustness(self.curves_, names, placebos, radii, level, n_jobs)
+
+    def power(
+        self,
+        effect: float | Sequence[float],
+        *,
+        n_draws: int = 500,
+        level: float = 0.95,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """Simulate this study under a stated true effect.
+
+        Each draw keeps the rows and the fitted curves, sets the jump to `effect`, and flips the
+        residuals' signs at random.
+
+        Parameters
+        ----------
+        effect : float or sequence of float
+            A plausible true effect, from theory or other studies rather than from this one.
+        n_draws : int, default=500
+        level : float, default=0.95
+        random_state : int, RandomState or None, default=None
+        n_jobs : int, optional
+            How many fits run at once, through joblib.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Per ``effect``: ``power``; among significant estimates, their mean size over the
+            truth's (``exaggeration``, the type M ratio of Gelman and Carlin 2014) and the share
+            with the ``wrong_sign``; and the intervals' ``coverage``.
+        """
+        self._require_effect(level)
+        check_scalar(n_draws, "n_draws", Integral, min_val=1)
+        seeds = check_random_state(random_state).randint(2**31 - 1, size=n_draws)
+        effects = pd.unique(np.asarray_chkfinite(effect, float).ravel())
+        return _checks.power(self.curves_, effects, level, seeds, n_jobs)
+
+    def summary(self) -> Summary:
+        """Report the design, the effect, and the rows behind it on each side.
+
+        Returns
+        -------
+        Summary
+            It prints in a terminal and renders in a notebook.
+        """
+        tables = {"Effect at the cutoff": self.first_difference()}
+        study, settings = self.curves_.study, self.curves_.settings
+        if study.take_up is not None:
+            first = fit_curves(replace(study, y=study.take_up), settings)
+            tables["First stage"] = self._row("jump", discontinuity(first, 0.95))
+        return summarise(self, tables)
+
+    def _outside_donut(self, study: Study) -> Mask:
+        return np.abs(study.score) >= self.donut * (1 - 1e-9)
+
+    @property
+    def _term(self) -> Any:
+        schema = self.design_.schema
+        return schema.names[schema.roles.get("treatment", schema.roles["running"])]
+
+    def _row(self, contrast: str, numbers: dict[str, float], term: Any = None) -> pd.DataFrame:
+        return pd.DataFrame(
+            [{"term": self._term if term is None else term, "contrast": contrast} | numbers]
+        )
+
+    def _problem(self) -> str | None:
+        if (problem := obstacle(self.curves_.study)) is None:
+            return None
+        position = self.design_.schema.roles["running"]
+        column, values = (
+            self.design_.schema.columns[position],
+            self.design_.rows.values[:, position],
+        )
+        low, high = map(plain, column.decode(np.array([values.min(), values.max()])))
+        return (
+            f"There is no effect to estimate: {problem}. {column.name!r} runs from {low} to "
+            f"{high}, and the cutoff is {self.cutoff}."
+        )
+
+    def _require_effect(self, level: float) -> None:
+        check_is_fitted(self)
+        check_level(level)
+        if problem := self._problem():
+            raise ValueError(problem)
+
+    def _movable(self) -> list[int]:
+        return [self.design_.schema.roles["running"], *self.design_.schema.covariates]
+
+    def _shown(self) -> list[int]:
+        return self._movable()
+
+    def _judge(self, change: Change) -> Verdict:
+        schema, features = self.design_.schema, np.array(self.assignment_.features, int)
+        hidden_by = self.curves_.span.confounders(change.direction(schema)[features])
+        if not len(hidden_by):
+            return Verdict()
+        verdict = Verdict.collinear(schema, change, features[hidden_by])
+        if np.ptp(self.design_.rows.values[:, change.position]) and "constant" in verdict.note:
+            return Verdict(False, "it is a function of the running variable")
+        return verdict
+
+    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
+        curves, sides = self.curves_, self.assignment_.sides
+        on_slopes = change.direction(self.design_.schema)[self.assignment_.features]
+        if change.position != self.design_.schema.roles["running"]:
+            same = curves.estimate(np.zeros(len(curves.smoother)), on_slopes)[0]
+            n = len(values) if groups is None else groups.n_groups
+            return Estimates(*(np.broadcast_to(part, n) for part in same))
+        if change.low is None:
+            on_curves: Sparse = curves.splines.basis(*sides(values), order=1)
+            beyond = curves.beyond(*sides(values), order=1)
+        else:
+            high, low = map(sides, change.ends(values))
+            on_curves = curves.splines.basis(*high) - curves.splines.basis(*low)
+            beyond = curves.beyond(*high) + curves.beyond(*low)
+        if groups is None:
+            found = curves.pointwise(on_curves, np.zeros((1, len(on_slopes))))
+        else:
+            each = [curves.estimate(row)[0] for row in (groups.matrix @ on_curves).toarray()]
+            found = Estimates(*np.hstack([np.broadcast_arrays(*one) for one in each]))
+            beyond = (groups.matrix @ np.sqrt(beyond)) ** 2
+        return found._replace(variance=found.variance + beyond)

@@ -1,0 +1,131 @@
+"""A first, unpenalised spline fit: it gives the covariates' slopes and the size of the noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .._effects.identification import Span
+from .._gp.linalg import row_norms
+from .._resources import chunks
+from .._typing import Array, Sparse
+from ._spectrum import gram_roots
+from ._spline import Splines
+from ._study import Study
+
+# A covariate with less of its variance left than this is a function of the score.
+_LEAST_OWN_VARIANCE = 1e-4
+_MOST_BANDS = 10
+# Limits that stop a run of equal outcomes from getting unbounded weight.
+_QUIETEST_BAND, _QUIETEST_OUTCOME = 0.05, 1e-8
+
+
+def weighted_gram(basis: Sparse, weights: Array) -> Array:
+    """Return ``basis' diag(weights) basis``."""
+    return (basis.T @ (sparse.diags_array(weights) @ basis)).toarray()
+
+
+def quadratic_forms(rows: Sparse, root: Array) -> Array:
+    """Return the squared length of each row of ``rows @ root``, in bounded memory."""
+    parts = list(chunks(rows.shape[0], len(root)))
+    return np.concatenate([row_norms((rows[p] if len(parts) > 1 else rows) @ root) for p in parts])
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """The fit of the outcome on splines and covariates, by weighted least squares.
+
+    Attributes
+    ----------
+    span : Span
+        Of the covariates, once the splines are partialled out of them (Robinson 1988).
+    slope_weights : ndarray of shape (n, n_covariates)
+        The slopes of any outcome are ``outcome @ slope_weights``.
+    residuals, leverages : ndarray of shape (n,)
+    whitener : ndarray of shape (size, rank)
+        It makes the splines orthonormal.
+    """
+
+    span: Span
+    slope_weights: Array
+    residuals: Array
+    leverages: Array
+    whitener: Array
+
+    @classmethod
+    def of(cls, study: Study, basis: Sparse) -> "Pilot":
+        """Fit the study's outcome."""
+        weights = study.weights[:, None]
+        whitener = gram_roots(weighted_gram(basis, study.weights))[1]
+        columns = np.column_stack([study.y, study.covariates])
+        columns -= columns.mean(axis=0)
+        spreads = columns[:, 1:].std(axis=0)
+        columns -= basis @ (whitener @ (whitener.T @ (basis.T @ (weights * columns))))
+        y, own = columns[:, 0], columns[:, 1:]
+
+        varies = np.ptp(study.covariates, axis=0) > 0
+        span = Span.of(own, np.where(varies, spreads, 1.0), least=_LEAST_OWN_VARIANCE)
+        axes = own @ span.whitener
+        solved = np.linalg.solve(axes.T @ (weights * axes), (weights * axes).T).T
+        leverages = study.weights * quadratic_forms(basis, whitener) + (solved * axes).sum(axis=1)
+        return cls(span, solved @ span.whitener.T, y - axes @ (y @ solved), leverages, whitener)
+
+    def leftover(self, study: Study, splines: Splines) -> Array:
+        """Return each piece's weighted residual sum of squares, and its degrees of freedom."""
+        parts = np.column_stack([study.weights * self.residuals**2, 1 - self.leverages])
+        return np.array([parts[rows].sum(axis=0) for rows in splines.members(study.treated)])
+
+    def noise(self, study: Study, splines: Splines, basis: Sparse) -> tuple[Array, float]:
+        """Return each row's noise variance at unit weight, and that variance near the cutoff.
+
+        It is estimated in bands of distance, which are shrunk together as far as chance
+        explains their differences. Otherwise noise near the cutoff would pass for curvature.
+        """
+        bands, nearest = _bands(study, splines)
+        squares = np.bincount(bands, (study.weights * self.residuals) ** 2)
+        df = np.bincount(bands, study.weights * (1 - self.leverages).clip(min=0.0)) + 1e-9
+        total = float(study.y.var()) or 1.0
+        if np.sum(1 - self.leverages) < 1:
+            return np.full(len(bands), total), total
+        pooled = max(squares.sum() / df.sum(), _QUIETEST_OUTCOME * total)
+        logs = np.log(np.maximum(squares / df / pooled, _QUIETEST_BAND))
+        df /= np.mean(study.weights**2)
+        # The variance of a log variance is 2 / df for normal errors; 3 allows for heavier tails.
+        observed = df @ (logs - np.average(logs, weights=df)) ** 2
+        real = max(observed - 3 * (np.count_nonzero(df > 1e-6) - 1), 0.0) / df.sum()
+        variances = pooled * np.exp(logs * real / (real + 2 / df))
+        variances *= self._design_effect(study, splines, basis)
+        return variances[bands], float(variances[nearest].mean())
+
+    def _design_effect(self, study: Study, splines: Splines, basis: Sparse) -> float:
+        """Return how much clustering inflates the noise in the shape of a curve.
+
+        Its level is left out: a shock to a cluster that spans the scores moves little else.
+        """
+        if study.clusters is None:
+            return 1.0
+        levels = np.zeros((basis.shape[1], len(splines.pieces)))
+        for side, span in enumerate(splines.spans):
+            levels[span, side] = 1.0
+        coordinates = np.linalg.lstsq(self.whitener, levels)[0]
+        shapes = self.whitener @ np.linalg.qr(coordinates, "complete")[0][:, levels.shape[1] :]
+        scores = study.weights * self.residuals
+        clustered = quadratic_forms(study.cluster_sums(scores) @ basis, shapes)
+        independent = float(scores**2 @ quadratic_forms(basis, shapes)) or 1.0
+        fitted_away = min(shapes.shape[1] / len(clustered), 0.5)
+        return 1 + max(float(clustered.sum()) / independent - 1, 0.0) / (1 - fitted_away)
+
+
+def _bands(study: Study, splines: Splines) -> tuple[Array, list[int]]:
+    """Number bands of distance, narrower near the cutoff; also list the nearest two per side."""
+    bands, nearest, first = np.empty(len(study.y), int), [], 0
+    for piece, rows in zip(splines.pieces, splines.members(study.treated), strict=True):
+        distance = piece.distance(study.score[rows])
+        n_bands = int(np.clip(len(distance) ** 0.5 / 3.5, 1, _MOST_BANDS))
+        places = (np.arange(1, n_bands) / n_bands) ** (4 / 3) * len(distance)
+        edges = np.unique(np.sort(distance)[places.astype(int)])
+        edges = edges[edges < distance.max()]
+        bands[rows] = first + np.searchsorted(edges, distance)
+        nearest += [first, first + min(len(edges), 1)]
+        first += len(edges) + 1
+    return bands, nearest

@@ -1,0 +1,148 @@
+"""The slides' estimators: one kernel, at the hyperparameters that maximise the evidence."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+from sklearn.base import clone
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, WhiteKernel
+
+from .._gp.linalg import cholesky, cholesky_solve, log_determinant
+from .._gp.search import Point, newton
+from .._typing import Array
+from ..kernels._expression import Expression, Variable, compile_kernel
+from ..kernels._nodes import White, sum_of
+from ._spectrum import Reduced, Spectrum, covariance_root
+from ._spline import Splines
+
+# The evidence often has several modes, so the default kernel starts at these multiples of the
+# scores' reach.
+_STARTS = (0.2, 0.7, 2.5)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One Gaussian process: on one side, or with a treatment dummy on both.
+
+    Attributes
+    ----------
+    nodes : ndarray of shape (size, 1 or 2)
+        The running variable, and any dummy, where the kernel is evaluated.
+    interpolator : ndarray of shape (size, size)
+        From values at the nodes to spline coefficients.
+    data : Reduced
+        At a noise variance of one.
+    leftover, n_leftover : float
+        The sum of squares that no spline can fit, and its degrees of freedom.
+    """
+
+    nodes: Array
+    interpolator: Array
+    data: Reduced
+    leftover: float
+    n_leftover: float
+
+    @classmethod
+    def of(
+        cls, splines: Splines, sides: list[int], gram: Array, moment: Array, leftover: Array
+    ) -> "Problem":
+        """Pose the problem for some `sides`; `leftover` holds each side's squares and their df."""
+        pieces = [splines.pieces[side] for side in sides]
+        span = slice(splines.spans[sides[0]].start, splines.spans[sides[-1]].stop)
+        score = np.concatenate([p.origin + p.direction * p.nodes for p in pieces])
+        dummy = np.repeat(np.arange(len(pieces)), [p.size for p in pieces])
+        nodes = np.column_stack([score, dummy])[:, : len(pieces)]
+        mean = np.column_stack([np.ones(len(score)), nodes / np.ptp(nodes, axis=0)])
+        interpolator = block_diag(*(np.linalg.inv(p.functions(p.nodes)) for p in pieces))
+        data = Reduced.of(gram[span, span], moment[span], mean)
+        return cls(nodes, interpolator, data, *leftover[sides].sum(axis=0))
+
+    def solve(
+        self, kernel: Kernel | None, name: Any, cutoff: float, reach: float, undersmooth: float
+    ) -> tuple[Kernel, float, Array]:
+        """Return the fitted kernel, its noise variance, and the coefficients' covariance."""
+        inputs = self.nodes + cutoff * (np.arange(self.nodes.shape[1]) == 0)
+        variables = [Variable(name, (0,)), Variable("treated", (1,))][: inputs.shape[1]]
+        fits = []
+        for start in self._starts(kernel, reach):
+            expression = compile_kernel(start, inputs, variables)
+            if not any(term.has(White) for term in expression.root.terms):
+                start = start + WhiteKernel(*self._around(self._total_variance()))
+                expression = compile_kernel(start, inputs, variables)
+            objective = _Evidence(self, expression, inputs)
+            theta = start.theta.clip(*expression.bounds.T)
+            fits.append((newton(objective, theta, expression.bounds)[0], start, objective))
+        point, fitted, objective = max(fits, key=lambda fit: fit[0].value)
+        signal, noise = objective.grams(point.theta)
+        variance = noise.value.item()
+        root = self.interpolator @ covariance_root(signal.value / variance)
+        spectrum = Spectrum.of(self.data, root[None])
+        covariance = spectrum.mix(np.array([undersmooth**2]), np.ones((1, 1)))[0]
+        return fitted.clone_with_theta(point.theta), variance, variance * covariance
+
+    def _total_variance(self) -> float:
+        n = self.n_leftover + len(self.data.z)
+        return float(self.leftover + self.data.z @ self.data.z) / max(n, 1) or 1.0
+
+    @staticmethod
+    def _around(variance: float) -> tuple[float, tuple[float, float]]:
+        return variance, (1e-8 * variance, 1e6 * variance)
+
+    def _starts(self, kernel: Kernel | None, reach: float) -> list[Kernel]:
+        if kernel is not None:
+            return [clone(kernel)]
+        starts = []
+        for multiple in _STARTS:
+            typical = np.array([reach, 1.0])[: self.nodes.shape[1]]
+            bounds = np.outer(typical, [0.05, 1e3])
+            shape = RBF(multiple * typical, bounds)
+            starts.append(ConstantKernel(*self._around(self._total_variance())) * shape)
+        return starts
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """The log evidence with the linear mean integrated out, from the reduced data."""
+
+    problem: Problem
+    expression: Expression
+    inputs: Array
+
+    def grams(self, theta: Array) -> tuple[Any, Any]:
+        params, terms = self.expression.params_at(theta), self.expression.root.terms
+        signal = sum_of(*(term for term in terms if not term.has(White)))
+        noise = sum_of(*(term for term in terms if term.has(White)))
+        return signal.gram(params, self.inputs, None, True), noise.gram(
+            params, self.inputs[:1], None, True
+        )
+
+    def __call__(self, theta: Array, tolerance: float) -> Point:
+        problem, free = self.problem, self.expression.free
+        signal, noise = self.grams(theta)
+        seen, z, variance = (
+            problem.data.root @ problem.interpolator,
+            problem.data.z,
+            noise.value.item(),
+        )
+        factor = cholesky(seen @ signal.value @ seen.T + variance * np.eye(len(z)))
+        inverse = cholesky_solve(factor, np.eye(len(z)))
+        alpha = inverse @ z
+
+        traces, products = np.zeros(len(free)), np.zeros((len(self.inputs), len(free)))
+        for tangent in signal.tangents:
+            tangent.add_traces(seen.T @ inverse @ seen, traces)
+            tangent.add_products(alpha @ seen, products)
+        louder = np.zeros(len(free))  # The derivatives of the noise variance.
+        for tangent in noise.tangents:
+            tangent.add_traces(np.ones((1, 1)), louder)
+        products = (seen @ products + np.outer(alpha, louder))[:, free]
+        traces, relative = (traces + np.trace(inverse) * louder)[free], louder[free] / variance
+
+        excess = problem.leftover / variance
+        misfit = (
+            alpha @ z + log_determinant(factor) + excess + problem.n_leftover * np.log(variance)
+        )
+        gradient = alpha @ products - traces + (excess - problem.n_leftover) * relative
+        curvature = products.T @ inverse @ products + excess * np.outer(relative, relative)
+        return Point(theta, -0.5 * float(misfit), 0.5 * gradient, 0.5 * curvature)

@@ -1,0 +1,106 @@
+"""The posterior of spline coefficients, for every amplitude of a prior at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._typing import Array
+
+# Of the largest eigenvalue, after scaling to a unit diagonal. A discrete score leaves zeros.
+_RANK_TOLERANCE = 1e-10
+
+
+def gram_roots(gram: Array) -> tuple[Array, Array]:
+    """Return R with ``R'R = gram``, and its right inverse; R has as few rows as the rank."""
+    scale = np.sqrt(np.diag(gram))
+    scale[scale == 0] = 1.0
+    values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
+    kept = values > _RANK_TOLERANCE * values[-1]
+    lengths, vectors = np.sqrt(values[kept]), vectors[:, kept]
+    return (vectors * lengths * scale[:, None]).T, vectors / lengths / scale[:, None]
+
+
+def covariance_root(covariance: Array) -> Array:
+    """Return a square L with ``L L' = covariance``, for a batch too, though it be singular."""
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(np.maximum(values - 1e-15 * values[..., -1:], 0.0))[..., None, :]
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """The data as ``z = root @ coefficients + unit noise``, with a flat mean projected out.
+
+    Attributes
+    ----------
+    root : ndarray of shape (rank - n_flat, size)
+    z : ndarray of shape (rank - n_flat,)
+    flat : ndarray of shape (size, n_flat)
+        ``flat @ flat.T`` is the covariance of the coefficients under the flat mean alone.
+    remainder : ndarray of shape (size, size)
+        It takes from a curve the part that the flat mean would fit.
+    """
+
+    root: Array
+    z: Array
+    flat: Array
+    remainder: Array
+
+    @classmethod
+    def of(cls, gram: Array, moment: Array, mean: Array) -> "Reduced":
+        """Reduce ``B'PB`` and ``B'Py``, given the coefficients of the `mean`'s functions."""
+        root, inverse = gram_roots(gram)
+        n_flat = mean.shape[1]
+        Q, triangle = np.linalg.qr(root @ mean, mode="complete")
+        flat = mean @ np.linalg.inv(triangle[:n_flat])
+        remainder = np.eye(len(gram)) - flat @ Q[:, :n_flat].T @ root
+        return cls(Q[:, n_flat:].T @ root, moment @ inverse @ Q[:, n_flat:], flat, remainder)
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Priors ``variance * L L'``, rotated so that the data sees independent directions.
+
+    Attributes
+    ----------
+    information, pull : ndarray of shape (n_priors, size)
+        In each direction, the data's precision and its precision-weighted estimate.
+    curves : ndarray of shape (n_priors, size, size)
+        The coefficients of each direction, in columns.
+    """
+
+    data: Reduced
+    information: Array
+    pull: Array
+    curves: Array
+
+    @classmethod
+    def of(cls, data: Reduced, roots: Array) -> "Spectrum":
+        """Rotate the priors whose `roots` L have shape (n_priors, size, size)."""
+        seen = data.root @ roots
+        # The SVD keeps the small directions, which squaring for an eigendecomposition would lose.
+        _, lengths, rotation = np.linalg.svd(seen)
+        information = np.zeros(roots.shape[::2])
+        information[:, : lengths.shape[1]] = lengths**2
+        pull = (rotation @ (data.z @ seen)[..., None])[..., 0]
+        return cls(data, information, pull, data.remainder @ roots @ rotation.mT)
+
+    def _spreads(self, variances: Array) -> Array:
+        return variances[:, None] / (1 + variances[:, None] * self.information[:, None, :])
+
+    def log_evidence(self, variances: Array) -> Array:
+        """Return the log evidence, up to a constant, with shape (n_priors, n_variances)."""
+        spreads = self._spreads(variances)
+        terms = spreads * self.pull[:, None, :] ** 2 + np.log(spreads / variances[:, None])
+        return 0.5 * terms.sum(axis=-1)
+
+    def mix(self, variances: Array, weights: Array) -> tuple[Array, Array]:
+        """Return the mean covariance within the cells of a mixture, and that between them.
+
+        The first, times ``B'Py``, is the mixture's mean.
+        """
+        spreads = self._spreads(variances)
+        pooled = np.einsum("kr,krd->kd", weights, spreads)
+        within = ((self.curves * pooled[:, None, :]) @ self.curves.mT).sum(axis=0)
+        means = ((spreads * self.pull[:, None, :]) @ self.curves.mT).reshape(weights.size, -1)
+        means -= weights.ravel() @ means
+        return within + self.data.flat @ self.data.flat.T, (means.T * weights.ravel()) @ means

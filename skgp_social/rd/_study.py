@@ -1,0 +1,77 @@
+"""A discontinuity design as arrays, and the settings of its fit."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._typing import Array, Indices, Mask, Sparse
+
+FEWEST_DISTINCT = 3
+
+
+@dataclass(frozen=True)
+class Study:
+    """One entry per row.
+
+    Attributes
+    ----------
+    score : ndarray
+        The running variable minus the cutoff.
+    treated : ndarray of bool
+        Whether the row lies on the treated side.
+    take_up : ndarray or None
+        The treatment received, in a fuzzy design.
+    """
+
+    score: Array
+    treated: Mask
+    y: Array
+    covariates: Array
+    weights: Array
+    take_up: Array | None = None
+    clusters: Indices | None = None
+
+    def __getitem__(self, rows: Mask | Indices) -> Self:
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
+
+    def count_distinct(self, most: int) -> list[int]:
+        """Count the distinct scores, up to `most`, among the untreated and the treated."""
+        sides = self.score[~self.treated], self.score[self.treated]
+        enough = [len(np.unique(side[: 100 * most])) >= most for side in sides]
+        return [
+            most if ok else min(len(np.unique(s)), most)
+            for s, ok in zip(sides, enough, strict=True)
+        ]
+
+    def count_clusters(self, rows: Mask) -> int:
+        """Count the independent observations among `rows`."""
+        if self.clusters is None:
+            return int(rows.sum())
+        return int(np.count_nonzero(np.bincount(self.clusters[rows])))
+
+    def cluster_sums(self, weights: Array) -> Sparse:
+        """Return the matrix that sums ``weights * values`` within each cluster."""
+        n = len(weights)
+        codes = np.arange(n) if self.clusters is None else self.clusters
+        sums = sparse.csc_array((weights, codes, np.arange(n + 1))).tocsr()
+        return sums if self.clusters is None else sums[np.diff(sums.indptr) > 0]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The estimator's parameters that shape a fit.
+
+    A user's `kernel` reads the running variable under its `name`, at the score plus `cutoff`.
+    """
+
+    method: str
+    plug_in: bool
+    undersmooth: float
+    variance: str
+    kernel: Kernel | None
+    name: Any
+    cutoff: float
