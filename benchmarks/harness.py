@@ -1,6 +1,7 @@
 """Timing and Monte Carlo loops that the benchmarks share."""
 
 import time
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,14 @@ def timed(job, budget=1.0):
             result = job()
             times.append(time.perf_counter() - start)
     return result, float(np.median(times))
+
+
+def peak_megabytes(job):
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 def simulate(draw, n_draws, *args):

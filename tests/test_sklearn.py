@@ -4,9 +4,12 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from skgp_social import PanelGPRegressor
+from skgp_social import GPRegressionDiscontinuity, PanelGPRegressor
 
-ESTIMATORS = [PanelGPRegressor()]
+# The checks' data often lies on one side of the cutoff.
+pytestmark = pytest.mark.filterwarnings("ignore:There is no effect to estimate")
+
+ESTIMATORS = [PanelGPRegressor(), GPRegressionDiscontinuity()]
 SAMPLING_WEIGHTS = {
     "check_sample_weight_equivalence_on_dense_data": "weights are sampling weights, not counts"
 }

@@ -161,10 +161,13 @@ def _not_numbers(values: pd.Index, name: Any, may_be_category: bool) -> ValueErr
             'thousands, with thousands=",".'
         )
     else:
-        repair = "Convert it with pd.to_numeric, after removing units and marking missing values."
+        repair = "Convert it with pd.to_numeric, after removing any units."
     if may_be_category:
         repair += ' If the values really are labels, say so with .astype("category").'
-    examples = listing((unreadable or text or list(values))[:4])
+    wordy = [value for value in unreadable if not _NUMBER_TEXT.fullmatch(value)]
+    if wordy:
+        repair += " Declare marks for missing values with na_values=."
+    examples = listing(list(dict.fromkeys(wordy[:2] + unreadable[:2] or text or list(values)))[:4])
     return ValueError(f"The column {name!r} should hold numbers, but has {examples}. {repair}")
 
 

@@ -18,7 +18,7 @@ from ._study import Settings, Study
 _NUMBERS = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]
 _PLACEBO_QUANTILES = (0.33, 0.67)
 _DONUT_QUANTILES = (0.01, 0.025, 0.05)
-_UNDERSMOOTHS = (1.0, 4.0, 8.0)
+_UNDERSMOOTHS = (1.0, 2.0, 6.0, 12.0)
 
 
 def refit(study: Study, settings: Settings, level: float) -> dict[str, Any]:

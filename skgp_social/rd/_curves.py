@@ -20,9 +20,9 @@ from ._study import FEWEST_DISTINCT, Settings, Study
 
 _MIXTURE_INTERVALS, _PLUG_IN_INTERVALS = 16, 40
 _ROWS_PER_INTERVAL = 5
-# A real curve's bias is steadier than a random one's, so undersmoothing also multiplies the
-# variance that is not noise, up to this factor.
-_MOST_CAUTION = 2.0
+# The two sides' biases often add up, where independent ones would partly cancel. So undersmoothing
+# also multiplies the variance that is not noise, up to this factor.
+_MOST_CAUTION = 1.5
 # A sandwich can be near zero by chance, as when a rare outcome never occurs near the cutoff.
 _LEAST_SHARE_OF_POSTERIOR = 0.5
 
@@ -153,8 +153,7 @@ def fit_curves(study: Study, settings: Settings) -> Curves:
         smoother, between = integrate(splines, gram, moment, near, settings.undersmooth)
 
     sampling = smoother @ gram @ smoother
-    caution = np.clip(settings.undersmooth, 1.0, _MOST_CAUTION)
-    covariance = sampling + caution * (smoother + between - sampling)
+    caution = min(settings.undersmooth, _MOST_CAUTION)
     return Curves(
         study,
         settings,
@@ -162,7 +161,7 @@ def fit_curves(study: Study, settings: Settings) -> Curves:
         basis,
         precision,
         smoother,
-        covariance,
+        sampling + caution * (smoother + between - sampling),
         pilot.span,
         pilot.slope_weights,
         kernels,

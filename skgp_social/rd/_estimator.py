@@ -50,7 +50,7 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         The column of ids within which errors may be correlated.
     donut : float, default=0.0
         Rows nearer than this to the cutoff are left out.
-    undersmooth : float, default=2.0
+    undersmooth : float, default=3.0
         The factor on the curves' fitted amplitude. More gives less bias and wider intervals;
         1 is the pure posterior, whose intervals may be too short.
     plug_in : bool, default=False
@@ -88,7 +88,7 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         treatment: Key | None = None,
         cluster: Key | None = None,
         donut: float = 0.0,
-        undersmooth: float = 2.0,
+        undersmooth: float = 3.0,
         plug_in: bool = False,
         kernel: Kernel | None = None,
         variance: str = "robust",

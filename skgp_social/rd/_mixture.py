@@ -9,6 +9,7 @@ The constants were calibrated by simulation for coverage first, then error and l
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.ndimage import convolve1d
 
 from .._typing import Array
 from ._spectrum import Reduced, Spectrum, covariance_root
@@ -18,23 +19,25 @@ from ._spline import Piece, Splines
 # Distances are in units of `Splines.reach`. A large bend is a stationary kernel.
 _SMOOTH = np.array(
     [
-        (100.0, 0.03, 0.24),
-        (100.0, 0.004, 0.01),
-        (0.3, 2.0, 0.16),
-        (0.3, 1.0, 0.10),
-        (0.3, 0.5, 0.18),
+        (100.0, 0.03, 0.04),
+        (100.0, 0.004, 0.015),
+        (0.3, 2.0, 0.06),
+        (0.3, 1.0, 0.06),
+        (0.3, 0.5, 0.35),
     ]
 )
 # The probabilities of the kinds that `_roots` builds from a curvature: smooth but growing far
 # away, continuous, continuous and sharper near, white and rougher near, white and rougher far.
-_OTHERS = np.array([0.05, 0.20, 0.04, 0.017, 0.003])
+_OTHERS = np.array([0.018, 0.40, 0.035, 0.02, 0.002])
 _KINDS = np.concatenate([_SMOOTH[:, 2], _OTHERS])
 
 # A curve's size is its root mean square departure from a line near the cutoff, over the noise.
 _SIZES = 10 ** np.arange(-2.4, 4.3, 0.3)
-_TYPICAL_SIZE = 3.0
+_TYPICAL_SIZE = 4.0
 # The prior probabilities that the two sides share both kind and size, size alone, and neither.
-_SHARED, _SAME_SIZE, _INDEPENDENT = 0.72, 0.25, 0.03
+_SHARED, _SAME_SIZE, _INDEPENDENT = 0.3, 0.67, 0.03
+# Sharing a size allows one step of the grid either way.
+_NEIGHBOURS = (0.2, 0.6, 0.2)
 
 
 def integrate(
@@ -51,7 +54,10 @@ def integrate(
         line = np.column_stack([np.ones(piece.size), piece.nodes / splines.reach])
         data = Reduced.of(gram[span, span], moment[span], line)
         spectra.append(Spectrum.of(data, noise**0.5 * _roots(piece, splines.reach)))
-    weights = _cell_weights([spectrum.log_evidence(_SIZES**2) for spectrum in spectra])
+    # Counting complexity twice makes the weights decisive. Cells that the data has no need of
+    # would otherwise lengthen every interval.
+    scores = (spectrum.fit_and_complexity(_SIZES**2) for spectrum in spectra)
+    weights = _cell_weights([fit - 2 * complexity for fit, complexity in scores])
     mixed = [s.mix((undersmooth * _SIZES) ** 2, w) for s, w in zip(spectra, weights, strict=True)]
     within, between = zip(*mixed, strict=True)
     return block_diag(*within), block_diag(*between)
@@ -60,11 +66,12 @@ def integrate(
 def _cell_weights(log_evidences: list[Array]) -> list[Array]:
     """Return each side's posterior over kinds by sizes. A bend on one side warns the other."""
     ratio = _SIZES / _TYPICAL_SIZE
-    sizes = ratio**0.7 / (1 + ratio) ** 1.7
+    sizes = ratio**1.2 / (1 + ratio) ** 1.7
     prior = np.outer(_KINDS, sizes / sizes.sum())
     own = [np.exp(side - side.max()) for side in log_evidences]
     weights = []
     for mine, other in zip(own, own[::-1] if len(own) == 2 else [np.ones_like(prior)], strict=True):
+        other = convolve1d(other, _NEIGHBOURS)
         support = (
             _SHARED * other + _SAME_SIZE * _KINDS @ other + _INDEPENDENT * np.vdot(prior, other)
         )
@@ -96,7 +103,7 @@ def _roots(piece: Piece, reach: float) -> Array:
         *smooth[:-1],
         far * smooth[-1],
         continuous[0],
-        np.exp(-2.25 * near[:, None]) * continuous[1],
+        np.exp(-1.125 * near[:, None]) * continuous[1],
         (shares[:, None] + 0.03) ** -0.7 * white,
         far * white,
     ]

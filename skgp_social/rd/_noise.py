@@ -117,7 +117,7 @@ class Pilot:
 
 
 def _bands(study: Study, splines: Splines) -> tuple[Array, list[int]]:
-    """Number bands of distance, narrower near the cutoff; also list the nearest two per side."""
+    """Return each row's band, narrower near the cutoff, and the nearest two bands per side."""
     bands, nearest, first = np.empty(len(study.y), int), [], 0
     for piece, rows in zip(splines.pieces, splines.members(study.treated), strict=True):
         distance = piece.distance(study.score[rows])

@@ -87,11 +87,11 @@ class Spectrum:
     def _spreads(self, variances: Array) -> Array:
         return variances[:, None] / (1 + variances[:, None] * self.information[:, None, :])
 
-    def log_evidence(self, variances: Array) -> Array:
-        """Return the log evidence, up to a constant, with shape (n_priors, n_variances)."""
+    def fit_and_complexity(self, variances: Array) -> tuple[Array, Array]:
+        """Return two arrays (n_priors, n_variances) whose difference is the log evidence."""
         spreads = self._spreads(variances)
-        terms = spreads * self.pull[:, None, :] ** 2 + np.log(spreads / variances[:, None])
-        return 0.5 * terms.sum(axis=-1)
+        fit = (spreads @ self.pull[..., None] ** 2)[..., 0]
+        return fit / 2, np.log(variances[:, None] / spreads).sum(axis=-1) / 2
 
     def mix(self, variances: Array, weights: Array) -> tuple[Array, Array]:
         """Return the mean covariance within the cells of a mixture, and that between them.

@@ -1,0 +1,21 @@
+"""Fit plus effect beside rdrobust, on one thread."""
+
+from harness import peak_megabytes, show, timed
+from rd_accuracy import ours, peer
+
+from skgp_social.datasets import make_rd
+
+
+def measure(n):
+    X, y = make_rd("cct_lee", n=n, random_state=0)
+    seconds = timed(lambda: ours(X, y))[1]
+    return {
+        "rows": n,
+        "seconds": seconds,
+        "x rdrobust": timed(lambda: peer(y, X["x"]))[1] / seconds,
+        "peak MB": peak_megabytes(lambda: ours(X, y)),
+    }
+
+
+if __name__ == "__main__":
+    show("Regression discontinuity", [measure(10**k) for k in range(3, 7)])
