@@ -1,16 +1,19 @@
 """How much memory and how many threads a computation may take."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cache
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
 
 _LIMIT_VARIABLE = "SKGP_SOCIAL_MEMORY_GB"
 _DEFAULT_LIMIT_GB = 8.0
 _BYTES_PER_FLOAT = 8
 _CHUNK_FLOATS = 2**20
+_LONG_SECONDS = 10
 
 
 def affordable_floats() -> float:
@@ -34,16 +37,21 @@ def chunks(n_rows: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
+def progress(steps: Iterable[Any], title: str, at_once: bool = False) -> Iterable[Any]:
+    """Show a progress bar over `steps`: `at_once`, or else when the loop has become long."""
+    return tqdm(steps, title, delay=0 if at_once else _LONG_SECONDS)
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Hold BLAS to one thread.
+def one_thread() -> AbstractContextManager[object]:
+    """Hold BLAS and OpenMP to one thread.
 
     NumPy and SciPy each bring a thread pool. On the small matrices that we pass back and
     forth between them, the idle pool's spinning starves the busy one.
     """
-    limiter: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    limiter: AbstractContextManager[object] = _thread_pools().limit(limits=1)
     return limiter

@@ -72,10 +72,11 @@ class DateColumn(Column):
 class LabelColumn(Column):
     """Categories or ids, which encode as positions among the sorted `levels`.
 
-    If `open_ended`, labels that are new get positions of their own, past the last level.
+    If `open_ended`, as ids are, labels that are new get positions of their own, past the last level.
     """
 
     levels: Labels
+    is_id: bool
     open_ended: bool
 
     def encode(self, series: pd.Series) -> Array:
@@ -89,7 +90,14 @@ class LabelColumn(Column):
         return np.array([known[label] for label in labels], float)[codes]
 
     def decode(self, values: Array) -> Labels:
-        return self.levels[values.astype(int)]
+        codes = values.astype(int)
+        extra = np.arange(1, codes.max(initial=0) - len(self.levels) + 2)
+        # The labels of new levels are not kept, so they get ones that no known level has.
+        if self.levels.dtype == object:
+            return np.append(self.levels, [f"new level {i}" for i in extra])[codes]
+        return (np.append(self.levels, self.levels.max() + extra) if len(extra) else self.levels)[
+            codes
+        ]
 
     def _check_new(self, new: list[Any]) -> None:
         known = {_spelling(level): level for level in self.levels.tolist()}
@@ -115,7 +123,7 @@ def learn_column(series: pd.Series, name: Any, kind: Kind) -> Column:
     codes, values = distinct(series)
     held, declared = _type_of(values), isinstance(series.dtype, pd.CategoricalDtype)
     if kind == "id":
-        return LabelColumn(name, _levels(values, name), open_ended=True)
+        return LabelColumn(name, _levels(values, name), is_id=True, open_ended=True)
     if kind == "time" or not declared:
         if held in _NUMBERS:
             return Column(name)
@@ -133,7 +141,15 @@ def learn_column(series: pd.Series, name: Any, kind: Kind) -> Column:
             f"({listing(values, most=3)}), too many for a category. Drop it if it is an id or a "
             "remark, and convert it with pd.to_numeric if it is a number."
         )
-    return LabelColumn(name, _levels(values, name), open_ended=False)
+    return LabelColumn(name, _levels(values, name), is_id=False, open_ended=False)
+
+
+def learn_outcome(series: pd.Series) -> Column:
+    """Decide whether an outcome has two values, which then encode as 0 and 1."""
+    values = distinct(series)[1]
+    if len(values) == 2 and not pd.api.types.is_complex_dtype(series.dtype):
+        return LabelColumn(series.name, _levels(values, series.name), is_id=False, open_ended=False)
+    return Column(series.name)
 
 
 def as_numbers(series: pd.Series, name: Any) -> Array:

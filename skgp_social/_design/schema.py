@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._typing import Array, Indices, Key, Labels, Mask, TableLike, VectorLike
-from .columns import Column, Kind, LabelColumn, as_numbers, learn_column
+from .columns import Column, Kind, LabelColumn, as_numbers, learn_column, learn_outcome
 from .messages import check_choice, listing, nearest
 from .tables import as_table, as_vector, is_missing, locate
 
@@ -94,12 +94,15 @@ class Schema:
         """The positions of the columns without a role."""
         return [i for i in range(len(self.columns)) if i not in self.roles.values()]
 
+    @property
+    def covariate_features(self) -> list[int]:
+        """The columns that `expand` makes of the covariates."""
+        return [column for i in self.covariates for column in self.feature_columns(i)]
+
     def n_categories(self, position: int) -> int:
         """Return the number of levels of a categorical covariate, or else zero."""
         column = self.columns[position]
-        return (
-            len(column.levels) if isinstance(column, LabelColumn) and not column.open_ended else 0
-        )
+        return len(column.levels) if isinstance(column, LabelColumn) and not column.is_id else 0
 
     def feature_columns(self, position: int) -> tuple[int, ...]:
         """Return the columns that `expand` makes of one variable."""
@@ -136,13 +139,18 @@ class Schema:
             raise ValueError(f"X must have the columns {listing(self.names, most=30)}.")
         return self._encode(table.set_axis(self.names, axis=1))
 
-    def read_named(self, table: pd.DataFrame, what: str) -> Rows:
-        """Encode the model's columns, wherever in `table` they are."""
+    def read_named(self, table: pd.DataFrame, what: str, complete: bool = False) -> Rows:
+        """Encode the model's columns, wherever in `table` they are.
+
+        If the table must be `complete`, no row is ever left out.
+        """
         if absent := [c.name for c in self._read_columns if c.name not in table.columns]:
             raise ValueError(
                 f"{what} lacks {listing(absent)}, which the model was fitted to. Its nearest "
                 f"columns are {nearest(absent[0], table.columns)}."
             )
+        if complete and (holes := [n for n in self.names if is_missing(table[n]).any()]):
+            raise ValueError(f"{what} has missing values in {listing(holes)}. Fill them in.")
         return self._encode(table)
 
     @property
@@ -181,6 +189,11 @@ class Design:
     n_incomplete: int
     outcome: Column
 
+    @property
+    def binary(self) -> bool:
+        """Whether `y` encodes two labels."""
+        return isinstance(self.outcome, LabelColumn)
+
     def role(self, name: str) -> Array | None:
         """Return the encoded column that has a role, if any does."""
         position = self.schema.roles.get(name)
@@ -208,8 +221,9 @@ def build_design(
     sample_weight: VectorLike | None,
     roles: Mapping[str, Role],
     missing: str,
+    two_valued: bool = False,
 ) -> Design:
-    """Check and encode the arguments of ``fit``."""
+    """Check and encode the arguments of ``fit``. If `two_valued`, y may be any two labels."""
     check_choice("missing", missing, ("raise", "drop"))
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
@@ -241,7 +255,7 @@ def build_design(
     )
     by_name = any(isinstance(key, str) for key in keys.values())
     unread = tuple(sorted(places[role] for role in places if roles[role].for_fit_only))
-    outcome = Column("y")
+    outcome = learn_outcome(target) if two_valued else Column("y")
     return Design(
         Schema(columns, places, by_name, missing, unread),
         _rows(columns, inputs, kept, table.index),

@@ -12,7 +12,7 @@ from .._design import Design, Rows, Schema, listing, plain
 from .._design.groups import grouping_columns, number_groups
 from .._design.tables import locate
 from .._gp.functional import Groups
-from .._resources import one_blas_thread
+from .._resources import one_thread
 from .._typing import Array, Indices, Key, TableLike
 from ..kernels._columns import as_keys
 from .estimates import Estimates, check_level
@@ -22,8 +22,8 @@ class Change(NamedTuple):
     """A move of the column at `position` between two encoded values; without them, its slope."""
 
     position: int
-    low: float | None = None
-    high: float | None = None
+    low: Array | float | None = None
+    high: Array | float | None = None
 
     def ends(self, values: Array) -> tuple[Array, Array]:
         """Return copies of `values` with the column at `high`, and at `low`."""
@@ -177,6 +177,11 @@ class EffectsMixin(ABC):
         check_is_fitted(self)
         return self.design_.schema.read(self, X)
 
+    def _require_variation(self) -> None:
+        y = self.design_.y
+        if np.ptp(y) == 0:
+            raise ValueError(f"The outcome is constant: {plain(y[0])} in all {len(y):,} rows.")
+
     def _tabulate(
         self,
         changes: list[tuple[Change, str]],
@@ -189,8 +194,7 @@ class EffectsMixin(ABC):
         check_level(level)
         design = self.design_
         rows = design.rows if X is None else self._new_rows(X)
-        if np.ptp(design.y) == 0:
-            raise ValueError(f"The outcome is {plain(design.y[0])} in every row: nothing moves it.")
+        self._require_variation()
         labels, groups = grouping_columns(by, design.schema, rows, X), None
         if average:
             codes, labels = number_groups(labels)
@@ -203,7 +207,7 @@ class EffectsMixin(ABC):
             identified, note = self._judge(change)
             notes.append(note)
             if identified:
-                with one_blas_thread():
+                with one_thread():
                     found = np.array(
                         np.broadcast_arrays(*self._estimate(change, rows.values, groups))
                     )
@@ -214,7 +218,8 @@ class EffectsMixin(ABC):
 
         terms = [design.schema.names[change.position] for change, _ in changes]
         numbers = Estimates(*results.reshape(3, -1)).columns(level)
-        table = labelled_table(terms, [text for _, text in changes], labels, numbers)
+        head = {"term": terms, "contrast": [text for _, text in changes]}
+        table = labelled_table(head, labels, numbers)
         if any(notes):
             table["note"] = np.repeat(notes, len(labels))
         if not average:
@@ -223,14 +228,12 @@ class EffectsMixin(ABC):
 
 
 def labelled_table(
-    terms: Sequence[Any],
-    contrasts: Sequence[str],
-    labels: pd.DataFrame,
-    numbers: dict[str, Any],
+    head: dict[str, Sequence[Any]], labels: pd.DataFrame, numbers: dict[str, Any]
 ) -> pd.DataFrame:
-    """Lay out `numbers`, which run through all `labels` for one term and then for the next."""
-    which, group = np.divmod(np.arange(len(terms) * len(labels)), len(labels))
-    head = {"term": np.array(terms, object)[which], "contrast": np.array(contrasts, object)[which]}
+    """Lay out `numbers`, which run through all `labels` for each entry of `head` in turn."""
+    n_entries = len(next(iter(head.values()), [None]))
+    which, group = np.divmod(np.arange(n_entries * len(labels)), len(labels))
+    first = {name: np.array(entries, object)[which] for name, entries in head.items()}
     taken = {*head, *numbers, "note"}
     by = {f"by_{name}" if name in taken else name: labels[name].array[group] for name in labels}
-    return pd.DataFrame(head | by | numbers)
+    return pd.DataFrame(first | by | numbers)

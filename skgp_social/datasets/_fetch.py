@@ -1,5 +1,6 @@
 """Fetchers for the papers' data. The files are not part of this package."""
 
+import warnings
 from typing import Any
 
 import pandas as pd
@@ -35,6 +36,17 @@ _TUITION = PublicFile(
     "b38056357311bd3bccf49e8999663708d7e4323d",
     "CIT_2024_CUP_fuzzy.csv",
     "84c2ef47fae58cb6ec0db7f7fccf2f7120fed6d075d26b03c9b1d8539ff0f996",
+)
+_MRP_CHAPTER = "joeornstein/mrp-chapter", "6b3f158a1fc3d3fb13cd5b9a3af2852d7ac9ed4e"
+_CES = PublicFile(
+    *_MRP_CHAPTER,
+    "data/CES-2020-All.RData",
+    "400df0733c32475d1813fb84cf2f03141aa08f363abfdd5f89bb10631cf38522",
+)
+_CES_BIASED = PublicFile(
+    *_MRP_CHAPTER,
+    "data/CES-2020-Biased-Sample.RData",
+    "ac1903daff32106c857b7c4e45d5883a90872c846fd1ab724f06cab308015020",
 )
 
 
@@ -144,6 +156,34 @@ def fetch_tuition_subsidy(*, data_home: DataHome = None, return_X_y: bool = Fals
     frame = pd.read_csv(_TUITION.fetch(data_home))
     credit = "Cattaneo, Idrobo and Titiunik (2024), and the study that they reanalyse."
     return _bundle(frame, "X1 D", "Y", credit, return_X_y)
+
+
+def fetch_ces(*, biased: bool = False, data_home: DataHome = None, return_X_y: bool = False) -> Any:
+    """Fetch the 2020 Cooperative Election Study, as Ornstein prepared it. Needs the extra "data".
+
+    Parameters
+    ----------
+    biased : bool, default=False
+        Whether to fetch his unrepresentative sample of 5,000 rather than all 60,283 respondents.
+    data_home, return_X_y
+        As in `fetch_shaming`.
+
+    Returns
+    -------
+    Bunch
+        As from `fetch_shaming`. ``data`` holds the state ``abb``, four demographics and three
+        state covariates, and ``target`` is ``defund_police``.
+    """
+    import rdata
+
+    with warnings.catch_warnings():
+        # A tibble's extra R classes have no converter, and need none.
+        warnings.filterwarnings("ignore", "Missing constructor for R class")
+        path = (_CES_BIASED if biased else _CES).fetch(data_home)
+        (frame,) = rdata.read_rda(path, default_encoding="utf-8").values()
+    columns = "abb gender educ race age_cat division biden_vote_share homicide_rate"
+    credit = "The Cooperative Election Study 2020, prepared by Joseph T. Ornstein."
+    return _bundle(frame.rename(columns=str), columns, "defund_police", credit, return_X_y)
 
 
 def _bundle(frame: pd.DataFrame, columns: str, target: str, credit: str, return_X_y: bool) -> Any:

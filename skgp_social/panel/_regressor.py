@@ -15,7 +15,7 @@ from .._gp.model import arrange
 from .._gp.posterior import Posterior
 from .._gp.structured import StructuredSolver
 from .._gp.tuning import OPTIMIZERS, Tuner
-from .._resources import one_blas_thread
+from .._resources import one_thread
 from .._typing import Array, Indices, Key, TableLike, VectorLike
 from ..kernels._expression import Expression, Variable, compile_kernel
 from ..kernels._nodes import White
@@ -138,7 +138,7 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         check_choice("solver", self.solver, SOLVERS)
         check_choice("variance", self.variance, ("robust", "posterior"))
         design = build_design(X, y, sample_weight, panel_roles(self.unit, self.time), self.missing)
-        with one_blas_thread():
+        with one_thread():
             self._fit(design)
         record_features(self, design)
         return self
@@ -151,7 +151,7 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         mean = fit_mean(
             self.mean,
             features,
-            np.array([c for i in schema.covariates for c in schema.feature_columns(i)], int),
+            np.array(schema.covariate_features, int),
             [places[role] for role in intercept_roles(design)],
             design.weights,
             outcome_variance(design.y - offset) ** 0.5,
@@ -244,7 +244,7 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
             mean, covariance = self._joint(rows, include_noise)
             return rows.align(mean), rows.align(rows.align(covariance), axis=1)
         functional = self._values(rows)
-        with one_blas_thread():
+        with one_thread():
             if not return_std:
                 return rows.align(self.offset_ + self.posterior_.means(functional))
             mean, variance = self.posterior_.pointwise(functional)

@@ -32,14 +32,9 @@ class Assignment:
         score[stored | (np.abs(score) <= 4 * np.spacing(np.abs(cutoff)))] = 0.0
         return score, RULES[self.rule](score, 0.0)
 
-    @property
-    def features(self) -> list[int]:
-        """The covariates' columns among the expanded features."""
-        return [c for i in self.schema.covariates for c in self.schema.feature_columns(i)]
-
     def covariates(self, values: Array) -> Array:
         """Return the covariates, with categories as indicators."""
-        return self.schema.expand(values)[:, self.features]
+        return self.schema.expand(values)[:, self.schema.covariate_features]
 
     def study(self, design: Design) -> Study:
         """Return the training data as a study."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._resources import one_blas_thread
+from .._resources import one_thread
 from .._typing import Array
 from ._curves import Curves, fit_curves
 from ._effect import effect, obstacle
@@ -25,7 +25,7 @@ def refit(study: Study, settings: Settings, level: float) -> dict[str, Any]:
     """Return the effect's numbers and the rows used; or a note, if there is no effect to give."""
     if problem := obstacle(study):
         return dict.fromkeys(_NUMBERS, np.nan) | {"n_rows": len(study.y), "note": problem}
-    with one_blas_thread():
+    with one_thread():
         return effect(fit_curves(study, settings), level) | {"n_rows": len(study.y)}
 
 

@@ -19,7 +19,7 @@ from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
 from .._effects.estimates import check_level
 from .._effects.methods import labelled_table
 from .._gp.functional import Groups
-from .._resources import one_blas_thread
+from .._resources import one_thread
 from .._typing import Array, Key, Mask, Sparse, TableLike, VectorLike
 from . import _checks
 from ._assignment import RULES, Assignment
@@ -144,7 +144,7 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         settings = Settings(
             self.method, plug_in, self.undersmooth, self.variance, self.kernel, running.name, cutoff
         )
-        with one_blas_thread():
+        with one_thread():
             curves = fit_curves(study, settings)
 
         self.design_, self.assignment_ = design, assignment
@@ -225,7 +225,7 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
             raise ValueError("The effect at the cutoff takes only by and level. Name a variable.")
         self._require_effect(level)
         if by is None:
-            with one_blas_thread():
+            with one_thread():
                 return self._row("treated - untreated", effect(self.curves_, level))
         design = self.design_
         codes, labels = number_groups(grouping_columns(by, design.schema, design.rows, None))
@@ -233,7 +233,8 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         study, settings = self.curves_.study, self.curves_.settings
         fits = [_checks.refit(study[codes == g], settings, level) for g in range(len(labels))]
         numbers = pd.DataFrame(fits).drop(columns="n_rows").fillna({"note": ""})
-        return labelled_table([self._term], ["treated - untreated"], labels, dict(numbers.items()))
+        head = {"term": [self._term], "contrast": ["treated - untreated"]}
+        return labelled_table(head, labels, dict(numbers.items()))
 
     def marginal_effects(
         self,
@@ -399,7 +400,10 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         return self._movable()
 
     def _judge(self, change: Change) -> Verdict:
-        schema, features = self.design_.schema, np.array(self.assignment_.features, int)
+        schema, features = (
+            self.design_.schema,
+            np.array(self.design_.schema.covariate_features, int),
+        )
         hidden_by = self.curves_.span.confounders(change.direction(schema)[features])
         if not len(hidden_by):
             return Verdict()
@@ -410,7 +414,7 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
 
     def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
         curves, sides = self.curves_, self.assignment_.sides
-        on_slopes = change.direction(self.design_.schema)[self.assignment_.features]
+        on_slopes = change.direction(self.design_.schema)[self.design_.schema.covariate_features]
         if change.position != self.design_.schema.roles["running"]:
             same = curves.estimate(np.zeros(len(curves.smoother)), on_slopes)[0]
             n = len(values) if groups is None else groups.n_groups

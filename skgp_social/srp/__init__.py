@@ -1,0 +1,21 @@
+"""Stacked regression and poststratification (Ornstein 2019)."""
+
+from ._estimator import StackedRegressionPoststratifier
+from .learners import (
+    BoostingLearner,
+    DeepMultilevelLearner,
+    ForestLearner,
+    LassoLearner,
+    MultilevelLearner,
+    NeighborsLearner,
+)
+
+__all__ = [
+    "BoostingLearner",
+    "DeepMultilevelLearner",
+    "ForestLearner",
+    "LassoLearner",
+    "MultilevelLearner",
+    "NeighborsLearner",
+    "StackedRegressionPoststratifier",
+]

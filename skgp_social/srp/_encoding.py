@@ -1,0 +1,130 @@
+"""What each predictor of a survey is, in an order that no label or row order affects.
+
+Folds, forests and boosting depend on the order of rows and columns. Deriving that order from
+the data makes a seeded fit the same however the survey was sorted, named or scaled.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._design import Design, Schema
+from .._typing import Array, Indices
+
+# A number with no more distinct values than this is a factor too.
+_MOST_LEVELS = 12
+_CONTINUOUS_KNOTS = np.linspace(0.0, 1.0, 6)
+# With fewer repeat respondents in areas, any column may look constant within them.
+_FEWEST_REPEATS = 10
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """One column. `levels` are its codes, its few values, or quantiles if it is `continuous`."""
+
+    position: int
+    categorical: bool
+    of_area: bool
+    continuous: bool
+    levels: Array
+    centre: float
+    scale: float
+
+    def number(self, values: Array) -> Array:
+        """Return the standardised column, with shape (n, 1)."""
+        return (values[:, [self.position]] - self.centre) / self.scale
+
+    def indicators(self, values: Array) -> Array:
+        """Return one column per level. A number between two levels is shared between them."""
+        column = values[:, [self.position]]
+        if self.categorical:
+            return (column == self.levels).astype(float)
+        ranks = np.arange(len(self.levels))
+        return np.maximum(1 - np.abs(np.interp(column, self.levels, ranks) - ranks), 0.0)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The survey's predictors, its areas and its outcome.
+
+    Attributes
+    ----------
+    area_ranks : ndarray of shape (n_areas,)
+        Each area code's place in our own order.
+    centre, scale : float
+        Learners see ``(y - centre) / scale``, which is 0 or 1 if the outcome is `binary`.
+    """
+
+    schema: Schema
+    predictors: tuple[Predictor, ...]
+    area_ranks: Indices
+    binary: bool
+    centre: float
+    scale: float
+
+    @classmethod
+    def of(cls, design: Design) -> Self:
+        """Classify the columns of a survey."""
+        values, areas = design.rows.values, design.codes("area")
+        y = (design.y - design.y.mean()) / (design.y.std() or 1.0)
+        found = [_predictor(design.schema, values, i, areas) for i in design.schema.covariates]
+        predictors = sorted(
+            (predictor for predictor in found if len(predictor.levels) > 1),
+            key=lambda p: (
+                len(p.levels),
+                round(float(np.sin(p.number(values)[:, 0] + y).sum()), 3),
+            ),
+        )
+        ranks = np.empty(0, int)
+        if areas is not None:
+            mixed = y + sum(
+                p.number(values)[:, 0] * np.log(2 + i) for i, p in enumerate(predictors)
+            )
+            marks = np.bincount(areas, np.sin(mixed + 1)).round(4)
+            ranks = np.argsort(np.lexsort((marks, -np.bincount(areas))))
+        # A region may have no respondents, as an area may.
+        regions = {p.position for p in predictors if p.of_area and p.categorical}
+        columns = tuple(
+            replace(column, open_ended=True) if i in regions else column  # type: ignore[call-arg]
+            for i, column in enumerate(design.schema.columns)
+        )
+        binary = design.binary
+        centre, scale = (0.0, 1.0) if binary else (design.y.mean(), design.y.std() or 1.0)
+        schema = replace(design.schema, columns=columns)
+        return cls(schema, tuple(predictors), ranks, binary, float(centre), float(scale))
+
+    @property
+    def n_areas(self) -> int:
+        """The number of areas with respondents."""
+        return len(self.area_ranks)
+
+    def areas(self, values: Array) -> Indices:
+        """Return each row's area, largest first. New areas come after `n_areas`."""
+        if not self.n_areas:
+            return np.zeros(len(values), int)
+        codes = values[:, self.schema.roles["area"]].astype(int)
+        return np.where(codes < self.n_areas, self.area_ranks[codes % self.n_areas], codes)
+
+    def compact(self, values: Array) -> Array:
+        """Return numbers and indicators, without the area, for trees and neighbours."""
+        parts = [
+            p.indicators(values)[:, len(p.levels) == 2 :] if p.categorical else p.number(values)
+            for p in self.predictors
+        ]
+        # Rounding keeps ties tied, whatever unit or precision a column came in.
+        return np.hstack(parts or [np.zeros((len(values), 1))]).round(4).astype(np.float32)
+
+
+def _predictor(schema: Schema, values: Array, position: int, areas: Indices | None) -> Predictor:
+    column, categorical = values[:, position], schema.n_categories(position) > 0
+    levels, of_area = np.unique(column), False
+    if areas is not None and areas.max() > 0 and len(areas) - areas.max() > _FEWEST_REPEATS:
+        by_area = np.empty(areas.max() + 1)
+        by_area[areas] = column
+        of_area = bool(np.abs(by_area[areas] - column).max() <= 1e-9 * np.ptp(column))
+    continuous = not categorical and len(levels) > min(_MOST_LEVELS, max(len(column) / 5, 2))
+    if continuous:
+        levels = np.unique(np.quantile(column, _CONTINUOUS_KNOTS))
+    centre, scale = float(column.mean()), float(column.std()) or 1.0
+    return Predictor(position, categorical, of_area, continuous, levels, centre, scale)

@@ -1,0 +1,107 @@
+"""Any scikit-learn estimator as a learner in the stack."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from .._design.export import as_frame, as_numeric_frame
+from .._effects import EffectsMixin
+from .._resources import chunks
+from .._typing import Array, Mask
+from ._encoding import Encoding
+from ._survey import Survey
+from .learners import SurveyLearner
+from .learners._base import Trained
+
+
+@dataclass(frozen=True)
+class ForeignModel:
+    """A fitted estimator, which sees the user's own columns if it `reads_labels`."""
+
+    encoding: Encoding
+    estimator: Any
+    reads_labels: bool
+
+    def table(self, values: Array) -> Any:
+        """Return the rows as the estimator takes them."""
+        return (as_frame if self.reads_labels else as_numeric_frame)(self.encoding.schema, values)
+
+    def predict(self, values: Array) -> Array:
+        """Return the mean of the standardised outcome."""
+        width = values.shape[1] + self.encoding.n_areas
+        mean = np.concatenate(
+            [self._mean(self.table(values[r])) for r in chunks(len(values), width)]
+        )
+        mean = (mean - self.encoding.centre) / self.encoding.scale
+        return mean.clip(0, 1) if self.encoding.binary else mean
+
+    def _mean(self, table: Any) -> Array:
+        if is_classifier(self.estimator):
+            return self.estimator.predict_proba(table) @ self.estimator.classes_
+        return np.ravel(self.estimator.predict(table))
+
+
+def train_foreign(estimator: Any, survey: Survey) -> Trained:
+    """Fit copies of `estimator` to each fold's complement and to all rows."""
+    if is_classifier(estimator) and not (
+        survey.encoding.binary and hasattr(estimator, "predict_proba")
+    ):
+        raise ValueError(
+            f"{estimator} is a classifier, so it needs predict_proba and a two-valued outcome."
+        )
+    held_out = survey.held_out
+    trainings = [~rows for rows in held_out] + [np.ones(len(survey.y), bool)]
+    *by_fold, model = Parallel()(delayed(_fit)(estimator, survey, rows) for rows in trainings)
+    out_of_fold = np.empty(len(survey.y))
+    for rows, fitted in zip(held_out, by_fold, strict=True):
+        out_of_fold[rows] = fitted.predict(survey.values[rows])
+    return Trained(model, out_of_fold, dict(getattr(model.estimator, "best_params_", {})))
+
+
+def _fit(estimator: Any, survey: Survey, rows: Mask) -> ForeignModel:
+    estimator, encoding = clone(estimator), survey.encoding
+    params = estimator.get_params()
+    unseeded = (
+        name for name, value in params.items() if name.endswith("random_state") and value is None
+    )
+    estimator.set_params(**dict.fromkeys(unseeded, survey.seed))
+    model = ForeignModel(
+        encoding, estimator, any(map(_reads_labels, [estimator, *params.values()]))
+    )
+    y, weights = encoding.centre + encoding.scale * survey.y[rows], survey.weights[rows]
+    keyword = _weight_keyword(estimator) if np.ptp(weights) else None
+    options = {keyword: weights / weights.mean()} if keyword else {}
+    estimator.fit(
+        model.table(survey.values[rows]),
+        y.astype(int) if is_classifier(estimator) else y,
+        **options,
+    )
+    return model
+
+
+def _reads_labels(part: object) -> bool:
+    """Return whether a part of an estimator does its own encoding."""
+    if isinstance(part, ColumnTransformer | EffectsMixin | SurveyLearner):
+        return True
+    if not isinstance(part, BaseEstimator):
+        return False
+    inputs = get_tags(part).input_tags
+    return inputs.categorical or (inputs.string and hasattr(part, "transform"))
+
+
+def _weight_keyword(estimator: Any) -> str | None:
+    """Return the keyword under which ``fit`` takes sample weights, if it does."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return (keyword := _weight_keyword(last)) and f"{name}__{keyword}"
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    inner = getattr(estimator, "estimator", None)
+    return _weight_keyword(inner) if hasattr(estimator, "refit") and inner is not None else None

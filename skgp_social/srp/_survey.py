@@ -1,0 +1,109 @@
+"""A survey as the learners see it: sorted, standardised and split into folds."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state, check_scalar
+
+from .._design import Design, Role, build_design
+from .._typing import Array, Indices, Key, TableLike, VectorLike
+from ._encoding import Encoding
+
+#: Probabilities stay this far from 0 and 1, so that no one row can make a loss infinite.
+CERTAINTY = 1e-6
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One entry per respondent.
+
+    Attributes
+    ----------
+    weights : ndarray
+        Sampling weights that sum to Kish's effective sample size.
+    folds : ndarray
+        The fold in which each row is held out.
+    seed : int
+        For learners that draw random numbers.
+    """
+
+    encoding: Encoding
+    values: Array
+    y: Array
+    weights: Array
+    folds: Indices
+    seed: int
+
+    @property
+    def held_out(self) -> list[Any]:
+        """A mask of each fold's rows."""
+        return [self.folds == fold for fold in range(self.folds.max() + 1)]
+
+    @property
+    def mean(self) -> float:
+        """The outcome's weighted mean."""
+        return float(np.average(self.y, weights=self.weights))
+
+    def loss(self, predictions: Array) -> Any:
+        """Return the log loss or mean squared error of predictions that lie along the last axis."""
+        if not self.encoding.binary:
+            return (predictions - self.y) ** 2 @ self.weights / self.weights.sum()
+        likelihood = np.abs(1 - self.y - predictions).clip(CERTAINTY, 1)
+        return -np.log(likelihood) @ self.weights / self.weights.sum()
+
+
+def inverse_link(linear: Array, binary: bool) -> Array:
+    """Return the mean for a linear predictor."""
+    return expit(linear) if binary else linear
+
+
+def link(mean: Any, binary: bool) -> Any:
+    """Return the linear predictor for a mean."""
+    return logit(np.clip(mean, CERTAINTY, 1 - CERTAINTY)) if binary else mean
+
+
+def link_slope(mean: Array, binary: bool) -> Array:
+    """Return the derivative of `inverse_link` where it gives `mean`."""
+    return np.maximum(mean * (1 - mean), CERTAINTY) if binary else np.ones_like(mean)
+
+
+def read_survey(
+    X: TableLike,
+    y: VectorLike,
+    sample_weight: VectorLike | None,
+    area: Key | None,
+    missing: str,
+    cv: Any,
+    random_state: Any,
+) -> tuple[Design, Survey]:
+    """Check, encode and split the arguments of ``fit``."""
+    design = build_design(X, y, sample_weight, {"area": Role(area, "id")}, missing, two_valued=True)
+    encoding, values, n = Encoding.of(design), design.rows.values, len(design.y)
+    weights = np.ones(n) if design.weights is None else design.weights / np.mean(design.weights**2)
+    keys = [values[:, predictor.position] for predictor in encoding.predictors]
+    order = np.lexsort((weights, design.y, *keys, encoding.areas(values)))
+    rng = check_random_state(random_state)
+    if isinstance(cv, Integral):
+        folds = rng.permutation(n) % check_scalar(cv, "cv", Integral, min_val=2)
+    else:
+        folds = _given_folds(cv, design)[order]
+    outcome = (design.y[order] - encoding.centre) / encoding.scale
+    seed = int(rng.randint(2**31 - 1))
+    return design, Survey(encoding, values[order], outcome, weights[order], folds, seed)
+
+
+def _given_folds(cv: Any, design: Design) -> Indices:
+    splitter = check_cv(cv)
+    needs_groups = splitter.get_metadata_routing().consumes("split", ["groups"])
+    splits = splitter.split(
+        design.rows.values, design.y, design.codes("area") if needs_groups else None
+    )
+    tests = [test for _, test in splits]
+    rows = np.concatenate(tests)
+    if len(tests) < 2 or not np.array_equal(np.sort(rows), np.arange(len(design.y))):
+        raise ValueError("cv must hold out each complete row exactly once, in two or more folds.")
+    return np.repeat(np.arange(len(tests)), list(map(len, tests)))[np.argsort(rows)]

@@ -1,0 +1,151 @@
+"""The linear learners' terms: main effects, a smooth surface over areas, and interactions."""
+
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from .._typing import Array, Indices
+from ._encoding import Encoding, Predictor
+
+#: Prior scales of each kind of block, on the logit scale. A flat block is not shrunk.
+FLAT, DEMOGRAPHIC, GEOGRAPHIC, INTERACTION = np.inf, 1.0, 0.25, 0.1
+
+_MOST_INTERACTION_COLUMNS = 400
+_EIGENFUNCTIONS, _MOST_LANDMARKS = 15, 200
+
+
+class Part(NamedTuple):
+    """A predictor, as indicators of its levels or as a number."""
+
+    predictor: Predictor
+    as_levels: bool
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.predictor.levels) if self.as_levels else 1
+
+
+@dataclass(frozen=True)
+class Block:
+    """The columns that are products of some `parts`, with one prior variance between them."""
+
+    parts: tuple[int, ...]
+    width: int
+    scale: float
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The leading eigenfunctions of a squared-exponential kernel over the area covariates."""
+
+    predictors: tuple[Predictor, ...]
+    landmarks: Array
+    projection: Array
+
+    @classmethod
+    def of(cls, predictors: list[Predictor], values: Array, areas: Indices) -> Self:
+        """Use the largest areas as landmarks."""
+        rows = values[np.unique(areas, return_index=True)[1][:_MOST_LANDMARKS]]
+        landmarks = np.hstack([predictor.number(rows) for predictor in predictors])
+        variances, vectors = np.linalg.eigh(_similarity(landmarks, landmarks))
+        kept = np.flatnonzero(variances > 1e-6 * variances[-1])[-_EIGENFUNCTIONS:]
+        return cls(tuple(predictors), landmarks, vectors[:, kept] / np.sqrt(variances[kept]))
+
+    def __call__(self, values: Array) -> Array:
+        """Evaluate the eigenfunctions, once for each run of rows from one area."""
+        points = np.hstack([predictor.number(values) for predictor in self.predictors])
+        fresh = np.append(True, (points[1:] != points[:-1]).any(axis=1))
+        return (_similarity(points[fresh], self.landmarks) @ self.projection)[np.cumsum(fresh) - 1]
+
+
+def _similarity(a: Array, b: Array) -> Array:
+    return np.exp(-0.5 * cdist(a, b, "sqeuclidean") / a.shape[1])
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A design matrix: an intercept, the `blocks`, and then any `surface`."""
+
+    parts: tuple[Part, ...]
+    blocks: tuple[Block, ...]
+    surface: Surface | None
+
+    @classmethod
+    def of(cls, encoding: Encoding, values: Array, deep: bool, smooth: bool = False) -> Self:
+        """Return classical main effects; if `deep`, shrink all of them and add interactions."""
+        parts, blocks = [], [Block((), 1, FLAT)]
+        for p in encoding.predictors:
+            scale = GEOGRAPHIC if p.of_area else DEMOGRAPHIC
+            has_levels = p.categorical or (
+                len(p.levels) > 2 and not p.of_area and (deep or not p.continuous)
+            )
+            for as_levels in [False] * (not p.categorical) + [True] * has_levels:
+                parts.append(Part(p, as_levels))
+                shrunk = deep or as_levels
+                blocks.append(Block((len(parts) - 1,), parts[-1].width, scale if shrunk else FLAT))
+        if deep:
+            blocks += _interactions(parts)
+        covariates = [p for p in encoding.predictors if p.of_area and not p.categorical]
+        surface = None
+        if smooth and covariates:
+            surface = Surface.of(covariates, values, encoding.areas(values))
+        return cls(tuple(parts), tuple(blocks), surface)
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of columns in each block, and in any surface."""
+        last = [] if self.surface is None else [self.surface.projection.shape[1]]
+        return [block.width for block in self.blocks] + last
+
+    @property
+    def scales(self) -> Array:
+        """The prior scale of each entry of `widths`."""
+        return np.array([b.scale for b in self.blocks] + [GEOGRAPHIC] * (self.surface is not None))
+
+    def matrix(self, values: Array) -> Array:
+        """Return the design matrix of these rows."""
+        # Built transposed, so that each column is written in one piece.
+        columns = [
+            np.ascontiguousarray((p.indicators(values) if as_levels else p.number(values)).T)
+            for p, as_levels in self.parts
+        ]
+        out, start = np.empty((sum(self.widths), len(values))), 0
+        for block in self.blocks:
+            term = np.ones((1, len(values)))
+            for part in block.parts:
+                term = (term[:, None] * columns[part]).reshape(-1, len(values))
+            out[start : (start := start + block.width)] = term
+        if self.surface is not None:
+            out[start:] = self.surface(values).T
+        return out.T
+
+
+def _interactions(parts: list[Part]) -> list[Block]:
+    """Pair demographics with each other and with area covariates, the narrowest pairs first."""
+    people = [
+        i
+        for i, (p, as_levels) in enumerate(parts)
+        if not p.of_area and not (as_levels and p.continuous)
+    ]
+    places = [i for i, (p, _) in enumerate(parts) if p.of_area and not p.categorical]
+    pairs = [
+        (i, j)
+        for i, j in combinations(people, 2)
+        if parts[i].predictor is not parts[j].predictor
+        and (
+            parts[i].as_levels == parts[j].as_levels
+            or parts[i].predictor.categorical
+            or parts[j].predictor.categorical
+        )
+    ]
+    blocks = [
+        Block((i, j), parts[i].width * parts[j].width, INTERACTION)
+        for i, j in [*pairs, *product(people, places)]
+    ]
+    blocks.sort(key=lambda block: block.width)
+    fits = np.cumsum([block.width for block in blocks]) <= _MOST_INTERACTION_COLUMNS
+    return blocks[: fits.sum()]

@@ -1,0 +1,138 @@
+"""The LASSO over main effects and interactions."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import lasso_path
+
+from ..._resources import chunks
+from ..._typing import Array, Mask
+from .._encoding import Encoding
+from .._survey import Survey, inverse_link, link
+from .._terms import Terms
+from ._base import SurveyLearner, Trained
+
+# Smaller areas have too few respondents ever to be selected.
+_MOST_AREAS = 100
+_FAST_PATH = np.geomspace(0.9, 0.003, 20)
+_PAPER_PATH = np.geomspace(0.047, 0.0005, 25)
+# The fast search stops once the loss has failed to improve this many times in a row.
+_PATIENCE = 2
+
+
+class LassoLearner(SurveyLearner):
+    """L1-penalised linear or logistic regression on main effects, areas and interactions.
+
+    Columns are standardised, as in glmnet. The parameters are those of `SurveyLearner`.
+    """
+
+    def _train(self, survey: Survey) -> Trained:
+        terms = Terms.of(survey.encoding, survey.values, deep=True)
+        X = _matrix(survey.encoding, terms, survey.values)
+        shares = survey.weights / survey.weights.sum()
+        centre = shares @ X
+        X -= centre
+        scale = np.sqrt(shares @ X**2)
+        scale[scale < 1e-9] = np.inf
+        X /= scale
+        held_out = survey.held_out
+        grams = [_gram(X[rows], survey.weights[rows]) for rows in held_out]
+        total = np.sum(grams, axis=0)
+        paths = [
+            _Path(survey, X, ~rows, total - g) for rows, g in zip(held_out, grams, strict=True)
+        ]
+
+        penalties = _PAPER_PATH
+        if self.tuning == "fast":
+            penalties = _FAST_PATH * (np.abs((shares * survey.y) @ X).max() or 1.0)
+        tried: list[Array] = []
+        for penalty in penalties:
+            linear = np.array([path.advance(penalty) for path in paths])
+            tried.append(
+                inverse_link(
+                    np.take_along_axis(linear, survey.folds[None], 0)[0], survey.encoding.binary
+                )
+            )
+            best = int(survey.loss(np.array(tried)).argmin())
+            if self.tuning == "fast" and len(tried) > best + _PATIENCE:
+                break
+        final = _Path(survey, X, np.ones(len(X), bool), total)
+        for penalty in penalties[: best + 1]:
+            final.advance(penalty)
+        slopes = final.slopes / scale
+        model = LassoModel(survey.encoding, terms, slopes, float(final.intercept - centre @ slopes))
+        return Trained(model, tried[best], {"penalty": float(penalties[best])})
+
+
+@dataclass(frozen=True)
+class LassoModel:
+    """A fitted LASSO."""
+
+    encoding: Encoding
+    terms: Terms
+    slopes: Array
+    intercept: float
+
+    def predict(self, values: Array) -> Array:
+        """Return the mean of the standardised outcome."""
+        parts = (values[rows] for rows in chunks(len(values), len(self.slopes)))
+        linear = [_matrix(self.encoding, self.terms, part) @ self.slopes for part in parts]
+        return inverse_link(self.intercept + np.concatenate(linear), self.encoding.binary)
+
+
+class _Path:
+    """Solutions on some rows for falling penalties, each starting from the last.
+
+    A logit is fitted by majorisation with the fixed curvature 1/4 (Böhning and Lindsay 1988),
+    so that every step of every fold reuses one Gram matrix.
+    """
+
+    def __init__(self, survey: Survey, X: Array, rows: Mask, gram: Array) -> None:
+        self.X, self.y, self.binary = X, survey.y, survey.encoding.binary
+        self.shares = survey.weights * rows / survey.weights[rows].sum()
+        self.centre = self.shares @ X
+        self.gram = gram / survey.weights[rows].sum() - np.outer(self.centre, self.centre)
+        mean = float(self.shares @ self.y)
+        self.slopes, self.intercept = np.zeros(X.shape[1]), link(mean, self.binary)
+        self.linear = np.full(len(X), self.intercept)
+        self.curvature = 0.25 if self.binary else 1.0
+        # The bound is looser, and the steps shorter, the rarer the outcome.
+        self.n_steps = min(round(0.25 / (mean * (1 - mean) + 1e-9)), 10) if self.binary else 1
+
+    def advance(self, penalty: float) -> Array:
+        """Solve at `penalty`, and return the linear predictor of every row."""
+        for _ in range(self.n_steps):
+            z = self.linear + (self.y - inverse_link(self.linear, self.binary)) / self.curvature
+            level = self.shares @ z
+            moment = (self.shares * (z - level)) @ self.X
+            # With a Gram matrix, scikit-learn reads only the length of X's columns and of y.
+            size = np.sqrt([self.shares @ (z - level) ** 2])
+            with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                self.slopes = lasso_path(
+                    np.zeros((1, len(moment)), order="F"),
+                    size,
+                    alphas=[penalty / self.curvature],
+                    precompute=self.gram,
+                    Xy=moment,
+                    coef_init=self.slopes,
+                    check_input=False,
+                    max_iter=200,
+                )[1][:, 0]
+            active = np.flatnonzero(self.slopes)
+            self.intercept = level - self.centre @ self.slopes
+            self.linear = self.intercept + self.X[:, active] @ self.slopes[active]
+        return self.linear
+
+
+def _gram(X: Array, weights: Array) -> Array:
+    scaled = X * np.sqrt(weights)[:, None]
+    return scaled.T @ scaled
+
+
+def _matrix(encoding: Encoding, terms: Terms, values: Array) -> Array:
+    largest = np.arange(min(encoding.n_areas, _MOST_AREAS))
+    return np.vstack([terms.matrix(values).T, largest[:, None] == encoding.areas(values)]).T

@@ -1,0 +1,101 @@
+"""Nearest neighbours with Samworth's weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
+
+from ..._gp.linalg import row_norms
+from ..._resources import chunks
+from ..._typing import Array, Indices
+from .._encoding import Encoding
+from .._survey import Survey
+from ._base import SurveyLearner, Trained
+
+_SIZES = {"fast": np.array([20, 40, 80, 160, 305]), "paper": np.arange(20, 306, 15)}
+# Beyond this many distinct rows, the others join their nearest, which keeps the cost linear.
+_MOST_CELLS = 2000
+
+
+class NeighborsLearner(SurveyLearner):
+    """k nearest neighbours, with the weights of Samworth (2012).
+
+    Respondents with equal predictors form one cell and share their ranks' weights, so their
+    order never matters. The parameters are those of `SurveyLearner`.
+    """
+
+    def _train(self, survey: Survey) -> Trained:
+        points = survey.encoding.compact(survey.values)
+        cells, cell_of = distinct_rows(points)
+        if len(cells) > _MOST_CELLS:
+            chosen = np.random.default_rng(survey.seed).permutation(len(cells))[:_MOST_CELLS]
+            cell_of = pairwise_distances_argmin(cells, cells[chosen])[cell_of]
+            cells = cells[chosen]
+        weights = survey.weights / survey.weights.mean()
+
+        def fitted(share: Array, size: int) -> NeighborsModel:
+            counts = np.bincount(cell_of, share, len(cells))
+            sums, used = np.bincount(cell_of, share * survey.y, len(cells)), counts > 0
+            return NeighborsModel(
+                survey.encoding, cells[used], counts[used], sums[used] / counts[used], size
+            )
+
+        sizes = _SIZES[self.tuning]
+        if len(points) < 2 * sizes[0] * 5:
+            sizes = np.append([2, 5, 10], sizes)
+        tried = np.empty((len(sizes), len(points)))
+        for rows in survey.held_out:
+            tried[:, rows] = fitted(weights * ~rows, 0).at_sizes(points[rows], sizes)
+        best = survey.loss(tried).argmin()
+        return Trained(fitted(weights, int(sizes[best])), tried[best], {"k": int(sizes[best])})
+
+
+@dataclass(frozen=True)
+class NeighborsModel:
+    """Cells of respondents, with their weighted `counts` and mean outcomes."""
+
+    encoding: Encoding
+    cells: Array
+    counts: Array
+    means: Array
+    size: int
+
+    def predict(self, values: Array) -> Array:
+        """Return the mean of the standardised outcome."""
+        return self.at_sizes(self.encoding.compact(values), np.array([self.size]))[0]
+
+    def at_sizes(self, points: Array, sizes: Indices) -> Array:
+        """Return predictions of shape (n_sizes, n_points), from one search for neighbours."""
+        points, inverse = distinct_rows(points)
+        out = np.empty((len(sizes), len(points)))
+        power = 2 / self.cells.shape[1]
+        for rows in chunks(len(points), 8 * len(self.cells)):
+            nearest = self._nearest(points[rows], sizes.max())
+            ranks, means = np.cumsum(self.counts[nearest], axis=1), self.means[nearest]
+            bent = ranks**power
+            # Summing by parts turns the weights into their running total, which has a closed form.
+            drops = means - np.pad(means[:, 1:], ((0, 0), (0, 1)))
+            for i, size in enumerate(sizes):
+                k = np.minimum(size, ranks[:, -1:])
+                total = ranks / k * (1 + (1 - bent / k**power) / power)
+                out[i, rows] = np.einsum("ij,ij->i", np.where(ranks < k, total, 1.0), drops)
+        return out[:, inverse]
+
+    def _nearest(self, points: Array, size: int) -> Indices:
+        """Return enough cells to hold `size` respondents, nearest first."""
+        n = min(int(np.searchsorted(np.cumsum(np.sort(self.counts)), size)) + 1, len(self.cells))
+        # On the grid of `Encoding.compact`, these integers are exact in any order of summation.
+        # The cell's number in the low bits breaks ties, and spares an indirect sort.
+        a, b = (np.round(rows.astype(float).clip(-300, 300) * 1e4) for rows in (points, self.cells))
+        keys = (a @ (-2 * b.T) + row_norms(b)).astype(np.int64)
+        keys <<= 11
+        keys += np.arange(len(b))
+        keys.partition(n - 1, axis=1)
+        return np.sort(keys[:, :n], axis=1) & 2047
+
+
+def distinct_rows(rows: Array) -> tuple[Array, Indices]:
+    """Return the distinct rows, and each row's place among them."""
+    whole = np.ascontiguousarray(rows + 0).view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
+    _, first, inverse = np.unique(whole, return_index=True, return_inverse=True)
+    return rows[first], inverse
