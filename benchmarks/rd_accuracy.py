@@ -35,7 +35,10 @@ def ours(X, y, sample_weight=None, **params):
 
 def draw(seed, design, n):
     X, y, truth = make_rd(design, n=n, return_truth=True, random_state=seed)
-    results = {"ours": ours(X, y)} | ({"peer": peer(y, X["x"])} if n <= 5000 else {})
+    results = {"ours": ours(X, y)}
+    if n <= 5000:
+        with contextlib.suppress(ValueError):  # rdrobust refuses a few draws of a discrete score.
+            results["peer"] = peer(y, X["x"])
     return [
         {"who": who, "error": estimate - truth, "covers": low < truth < high, "length": high - low}
         for who, (estimate, low, high) in results.items()

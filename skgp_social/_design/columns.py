@@ -92,7 +92,7 @@ class LabelColumn(Column):
     def decode(self, values: Array) -> Labels:
         codes = values.astype(int)
         extra = np.arange(1, codes.max(initial=0) - len(self.levels) + 2)
-        # The labels of new levels are not kept, so they get ones that no known level has.
+        # New levels' labels are not kept, so they get ones that no known level has.
         if self.levels.dtype == object:
             return np.append(self.levels, [f"new level {i}" for i in extra])[codes]
         return (np.append(self.levels, self.levels.max() + extra) if len(extra) else self.levels)[

@@ -228,7 +228,7 @@ class EffectsMixin(ABC):
 
 
 def labelled_table(
-    head: dict[str, Sequence[Any]], labels: pd.DataFrame, numbers: dict[str, Any]
+    head: dict[str, Any], labels: pd.DataFrame, numbers: dict[str, Any]
 ) -> pd.DataFrame:
     """Lay out `numbers`, which run through all `labels` for each entry of `head` in turn."""
     n_entries = len(next(iter(head.values()), [None]))

@@ -150,7 +150,8 @@ def fit_curves(study: Study, settings: Settings) -> Curves:
         noise, near = pilot.noise(study, splines, basis)
         precision = study.weights / noise
         gram, moment = weighted_gram(basis, precision), basis.T @ (precision * adjusted)
-        smoother, between = integrate(splines, gram, moment, near, settings.undersmooth)
+        factor = _amplification(settings.undersmooth, study.count_clusters(slice(None)))
+        smoother, between = integrate(splines, gram, moment, near, factor)
 
     sampling = smoother @ gram @ smoother
     caution = min(settings.undersmooth, _MOST_CAUTION)
@@ -166,6 +167,14 @@ def fit_curves(study: Study, settings: Settings) -> Curves:
         pilot.slope_weights,
         kernels,
     )
+
+
+def _amplification(undersmooth: float, n: int) -> float:
+    """Raise `undersmooth` to a power that grows from 1 at 5,000 observations to 3 at 200,000.
+
+    A constant factor removes less and less of a smooth kernel's bias as the data grows.
+    """
+    return float(undersmooth ** np.interp(np.log(n), np.log([5e3, 2e5]), [1.0, 3.0]))
 
 
 def _place_knots(study: Study, plug_in: bool) -> Splines:

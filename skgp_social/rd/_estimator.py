@@ -52,7 +52,8 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         Rows nearer than this to the cutoff are left out.
     undersmooth : float, default=3.0
         The factor on the curves' fitted amplitude. More gives less bias and wider intervals;
-        1 is the pure posterior, whose intervals may be too short.
+        1 is the pure posterior, whose intervals may be too short. Above 5,000 rows the factor
+        grows, up to its cube.
     plug_in : bool, default=False
         Whether to use one squared-exponential kernel at the maximum of the evidence, as the
         method's authors do, rather than integrate over many kernels. It covers less well.

@@ -47,10 +47,10 @@ class Study:
             for s, ok in zip(sides, enough, strict=True)
         ]
 
-    def count_clusters(self, rows: Mask) -> int:
+    def count_clusters(self, rows: Mask | slice) -> int:
         """Count the independent observations among `rows`."""
         if self.clusters is None:
-            return int(rows.sum())
+            return len(self.treated[rows])
         return int(np.count_nonzero(np.bincount(self.clusters[rows])))
 
     def cluster_sums(self, weights: Array) -> Sparse:

@@ -56,9 +56,9 @@ class Population:
         )
         if len(empty := np.flatnonzero(np.bincount(codes, self.counts) == 0)):
             names = labels.iloc[empty].itertuples(index=False, name=None)
+            where = listing(name[0] if len(name) == 1 else name for name in names)
             raise ValueError(
-                f"The frame has a population of zero in {listing(n[0] if len(n) == 1 else n for n in names)}. "
-                "Fix those counts, or drop those rows."
+                f"The frame has a population of zero in {where}. Fix or drop those rows."
             )
         return Groups.averaging(codes, self.counts), labels
 
@@ -124,9 +124,9 @@ class Population:
             lacking, new = np.setdiff1d(known, present), codes >= len(known)
             if len(lacking) and new.any() and 2 * len(present) >= len(known):
                 raise ValueError(
-                    f"In {column.name!r}, only the survey has {listing(column.decode(lacking))} and "
-                    f"only the frame has {listing(self.table[column.name][new].unique())}. Use the "
-                    "same labels in both, or drop the respondents who are outside the frame."
+                    f"In {column.name!r}, only the survey has {listing(column.decode(lacking))} "
+                    f"and only the frame has {listing(self.table[column.name][new].unique())}. Use "
+                    "the same labels in both, or drop the respondents who are outside the frame."
                 )
 
     def _check_predictors(self) -> None:
@@ -140,8 +140,8 @@ class Population:
                 gaps = np.abs(distinct[:, None] - predictor.levels).min(axis=1)
                 if len(new := distinct[gaps > 1e-4 * predictor.scale]):
                     raise ValueError(
-                        f"The frame's {column.name!r} has {listing(new)}, but the survey's has only "
-                        f"{listing(predictor.levels, most=12)}. Recode or merge those levels."
+                        f"The frame's {column.name!r} has {listing(new)}, but the survey's has "
+                        f"only {listing(predictor.levels, most=12)}. Recode or merge those levels."
                     )
 
     def _check_area_covariate(self, position: int, tolerance: float) -> None:

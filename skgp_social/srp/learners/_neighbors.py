@@ -34,7 +34,7 @@ class NeighborsLearner(SurveyLearner):
         weights = survey.weights / survey.weights.mean()
 
         def fitted(share: Array, size: int) -> NeighborsModel:
-            counts = np.bincount(cell_of, share, len(cells))
+            counts = np.bincount(cell_of, share, len(cells)).astype(float)
             sums, used = np.bincount(cell_of, share * survey.y, len(cells)), counts > 0
             return NeighborsModel(
                 survey.encoding, cells[used], counts[used], sums[used] / counts[used], size
