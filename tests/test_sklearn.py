@@ -4,12 +4,12 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from skgp_social import GPRegressionDiscontinuity, PanelGPRegressor
+import skgp_social
 
 # The checks' data often lies on one side of the cutoff.
 pytestmark = pytest.mark.filterwarnings("ignore:There is no effect to estimate")
 
-ESTIMATORS = [PanelGPRegressor(), GPRegressionDiscontinuity()]
+ESTIMATORS = [kind() for kind in vars(skgp_social).values() if isinstance(kind, type)]
 SAMPLING_WEIGHTS = {
     "check_sample_weight_equivalence_on_dense_data": "weights are sampling weights, not counts"
 }

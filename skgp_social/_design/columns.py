@@ -72,7 +72,7 @@ class DateColumn(Column):
 class LabelColumn(Column):
     """Categories or ids, which encode as positions among the sorted `levels`.
 
-    If `open_ended`, as ids are, labels that are new get positions of their own, past the last level.
+    If `open_ended`, as ids are, new labels get positions of their own, past the last level.
     """
 
     levels: Labels

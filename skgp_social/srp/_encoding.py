@@ -21,7 +21,10 @@ _FEWEST_REPEATS = 10
 
 @dataclass(frozen=True)
 class Predictor:
-    """One column. `levels` are its codes, its few values, or quantiles if it is `continuous`."""
+    """One column. `levels` are its codes, its few values, or quantiles if it is `continuous`.
+
+    `shares` are the means of its indicators.
+    """
 
     position: int
     categorical: bool
@@ -30,6 +33,7 @@ class Predictor:
     levels: Array
     centre: float
     scale: float
+    shares: Array
 
     def number(self, values: Array) -> Array:
         """Return the standardised column, with shape (n, 1)."""
@@ -127,4 +131,5 @@ def _predictor(schema: Schema, values: Array, position: int, areas: Indices | No
     if continuous:
         levels = np.unique(np.quantile(column, _CONTINUOUS_KNOTS))
     centre, scale = float(column.mean()), float(column.std()) or 1.0
-    return Predictor(position, categorical, of_area, continuous, levels, centre, scale)
+    found = Predictor(position, categorical, of_area, continuous, levels, centre, scale, levels)
+    return replace(found, shares=found.indicators(values).mean(axis=0))

@@ -16,7 +16,7 @@ from .._resources import chunks, require_memory
 from .._typing import Array, Indices, Mask, Sparse
 from ._encoding import Encoding
 from ._survey import Survey, inverse_link, link, link_slope
-from ._terms import GEOGRAPHIC, Terms
+from ._terms import Terms
 
 _MOST_REWEIGHTINGS, _MOST_VARIANCE_STEPS = 25, 40
 # The search ends when no block's standard deviation moves more than this share of its scale.
@@ -24,8 +24,8 @@ _TOLERANCE = 0.01
 # Wide enough to count as flat, and narrow enough to keep a separated logit finite.
 _FLAT_VARIANCE = 100.0
 _LEAST_VARIANCE = 1e-9
-# Scales are set for logits, whose noise has a standard deviation of about two.
-_GAUSSIAN_UNIT = 0.5
+# Scales are set for logits. These convert the terms' and the areas' to a standardised outcome.
+_GAUSSIAN_UNITS = (0.22, 0.42)
 
 
 class Normal(NamedTuple):
@@ -129,7 +129,7 @@ class Fitter:
     evidence often does (Chung, Rabe-Hesketh, Dorie, Gelman and Liu 2013).
     """
 
-    def __init__(self, survey: Survey, terms: Terms) -> None:
+    def __init__(self, survey: Survey, terms: Terms, area_scale: float) -> None:
         n, width = len(survey.y), sum(terms.widths)
         require_memory(
             3 * (n + width) * width,
@@ -139,13 +139,14 @@ class Fitter:
         self.survey, self.terms, self.binary = survey, terms, survey.encoding.binary
         self.X, self.areas = terms.matrix(survey.values), survey.encoding.areas(survey.values)
         self.block_of = np.repeat(np.arange(len(terms.widths)), terms.widths)
-        self.scales = np.append(terms.scales, GEOGRAPHIC) * (1.0 if self.binary else _GAUSSIAN_UNIT)
+        term_unit, area_unit = (1.0, 1.0) if self.binary else _GAUSSIAN_UNITS
+        self.scales = np.append(term_unit * terms.scales, area_unit * area_scale)
         self._reweigh(np.full(n, link(np.clip(survey.mean, 0.02, 0.98), self.binary)))
 
-    def fit(self, firmness: float, start: MixedModel | None = None) -> MixedModel:
+    def fit(self, firmness: float) -> MixedModel:
         """Estimate the variances and the coefficients."""
         variances = np.where(np.isinf(self.scales), _FLAT_VARIANCE, (self.scales / 2) ** 2)
-        variances, noise = (variances, 1.0) if start is None else (start.variances, start.noise)
+        noise = 1.0
         if not self.survey.encoding.n_areas:
             variances[-1] = _LEAST_VARIANCE
         for _ in range(_MOST_REWEIGHTINGS):

@@ -13,11 +13,12 @@ from ._foreign import train_foreign
 from ._mixed_model import MixedModel
 from ._survey import CERTAINTY, Survey
 from .learners._base import Predictor, SurveyLearner, train
-from .learners._multilevel import uncertainty_model
+from .learners._multilevel import DeepMultilevelLearner, uncertainty_model
 
-# A Dirichlet prior's pull towards equal weights. Similar learners would otherwise trade places
-# on noise.
-_PULL = 0.5
+# A Dirichlet prior on the weights, in pseudo-counts, keeps similar learners from trading places on
+# noise. It leans to the deep model because the loss of single respondents says little about
+# errors in areas' means, which that model keeps smallest.
+_PULL, _PULL_TO_DEEP = 0.5, 5.0
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def fit_stack(survey: Survey, learners: dict[str, Any], n_jobs: int | None, verb
         n for n, row in zip(learners, predictions, strict=True) if not np.isfinite(row).all()
     ]:
         raise ValueError(f"The learners {broken} predicted values that are not finite.")
-    weights = simplex_weights(predictions, survey)
+    deep = [isinstance(learner, DeepMultilevelLearner) for learner in learners.values()]
+    weights = simplex_weights(predictions, survey, np.where(deep, _PULL_TO_DEEP, _PULL))
     losses = survey.loss(np.vstack([predictions, weights @ predictions])) * survey.encoding.scale**2
     return Stack(survey.encoding, tuple(learners), models, settings, weights, losses, uncertainty)
 
@@ -66,8 +68,8 @@ def _uncertainty(survey: Survey) -> MixedModel:
         return uncertainty_model(survey)
 
 
-def simplex_weights(predictions: Array, survey: Survey) -> Array:
-    """Minimise the out-of-fold negative log likelihood minus ``sum(log w) / 2`` on the simplex.
+def simplex_weights(predictions: Array, survey: Survey, pulls: Array) -> Array:
+    """Minimise the out-of-fold negative log likelihood minus ``pulls @ log(w)`` on the simplex.
 
     The objective is self-concordant, so damped Newton steps converge without a line search.
     """
@@ -81,13 +83,13 @@ def simplex_weights(predictions: Array, survey: Survey) -> Array:
             slopes = np.sign(0.5 - y) * np.sqrt(curvatures)
         else:
             slopes, curvatures = residuals / noise, np.full(len(y), 1 / noise)
-        gradient = predictions @ (survey.weights * slopes) - _PULL / weights
+        gradient = predictions @ (survey.weights * slopes) - pulls / weights
         hessian = predictions * (survey.weights * curvatures) @ predictions.T + np.diag(
-            _PULL / weights**2
+            pulls / weights**2
         )
         down, across = np.linalg.solve(hessian, np.column_stack([gradient, np.ones(n_learners)])).T
         step = across * down.sum() / across.sum() - down
-        decrement = np.sqrt(max(step @ hessian @ step, 0.0) / _PULL)
+        decrement = np.sqrt(max(step @ hessian @ step, 0.0) / pulls.min())
         weights = weights + step / (1 + (decrement if binary else np.abs(step / weights).max()))
         if decrement < 1e-6:
             break

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations, product
+from math import prod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._typing import Array, Indices
 from ._encoding import Encoding, Predictor
 
 #: Prior scales of each kind of block, on the logit scale. A flat block is not shrunk.
-FLAT, DEMOGRAPHIC, GEOGRAPHIC, INTERACTION = np.inf, 1.0, 0.25, 0.1
+FLAT, DEMOGRAPHIC, GEOGRAPHIC, INTERACTION = np.inf, 1.0, 0.1, 0.05
 
 _MOST_INTERACTION_COLUMNS = 400
 _EIGENFUNCTIONS, _MOST_LANDMARKS = 15, 200
@@ -22,11 +23,19 @@ class Part(NamedTuple):
 
     predictor: Predictor
     as_levels: bool
+    centred: bool
 
     @property
     def width(self) -> int:
         """The number of columns."""
         return len(self.predictor.levels) if self.as_levels else 1
+
+    def columns(self, values: Array) -> Array:
+        """Return the columns. If they are `centred`, an interaction holds no main effect."""
+        p = self.predictor
+        return (
+            p.indicators(values) - p.shares * self.centred if self.as_levels else p.number(values)
+        )
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,10 @@ class Terms:
 
     @classmethod
     def of(cls, encoding: Encoding, values: Array, deep: bool, smooth: bool = False) -> Self:
-        """Return classical main effects; if `deep`, shrink all of them and add interactions."""
+        """Return classical main effects; if `deep`, shrink all of them and add interactions.
+
+        `smooth` suits Gaussian priors: it centres the indicators, and adds the surface.
+        """
         parts, blocks = [], [Block((), 1, FLAT)]
         for p in encoding.predictors:
             scale = GEOGRAPHIC if p.of_area else DEMOGRAPHIC
@@ -84,7 +96,7 @@ class Terms:
                 len(p.levels) > 2 and not p.of_area and (deep or not p.continuous)
             )
             for as_levels in [False] * (not p.categorical) + [True] * has_levels:
-                parts.append(Part(p, as_levels))
+                parts.append(Part(p, as_levels, smooth))
                 shrunk = deep or as_levels
                 blocks.append(Block((len(parts) - 1,), parts[-1].width, scale if shrunk else FLAT))
         if deep:
@@ -109,10 +121,7 @@ class Terms:
     def matrix(self, values: Array) -> Array:
         """Return the design matrix of these rows."""
         # Built transposed, so that each column is written in one piece.
-        columns = [
-            np.ascontiguousarray((p.indicators(values) if as_levels else p.number(values)).T)
-            for p, as_levels in self.parts
-        ]
+        columns = [np.ascontiguousarray(part.columns(values).T) for part in self.parts]
         out, start = np.empty((sum(self.widths), len(values))), 0
         for block in self.blocks:
             term = np.ones((1, len(values)))
@@ -128,10 +137,10 @@ def _interactions(parts: list[Part]) -> list[Block]:
     """Pair demographics with each other and with area covariates, the narrowest pairs first."""
     people = [
         i
-        for i, (p, as_levels) in enumerate(parts)
+        for i, (p, as_levels, _) in enumerate(parts)
         if not p.of_area and not (as_levels and p.continuous)
     ]
-    places = [i for i, (p, _) in enumerate(parts) if p.of_area and not p.categorical]
+    places = [i for i, (p, *_) in enumerate(parts) if p.of_area and not p.categorical]
     pairs = [
         (i, j)
         for i, j in combinations(people, 2)
@@ -142,10 +151,13 @@ def _interactions(parts: list[Part]) -> list[Block]:
             or parts[j].predictor.categorical
         )
     ]
+    # The slope of a number may depend on two other numbers: on place, say, and on another trait.
+    numbers = [i for i in people + places if parts[i].width <= 2]
+    triples = [three for three in combinations(numbers, 3) if three[0] in people]
     blocks = [
-        Block((i, j), parts[i].width * parts[j].width, INTERACTION)
-        for i, j in [*pairs, *product(people, places)]
+        Block(members, prod(parts[i].width for i in members), INTERACTION / (len(members) - 1))
+        for members in [*pairs, *product(people, places), *triples]
     ]
-    blocks.sort(key=lambda block: block.width)
+    blocks.sort(key=lambda block: (len(block.parts), block.width))
     fits = np.cumsum([block.width for block in blocks]) <= _MOST_INTERACTION_COLUMNS
     return blocks[: fits.sum()]

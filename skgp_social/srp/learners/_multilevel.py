@@ -7,8 +7,9 @@ from .._survey import Survey
 from .._terms import Terms
 from ._base import SurveyLearner, Trained
 
-# The prior's firmness for predictions, and the firmer one that intervals need in order to cover.
-_FOR_PREDICTION, _FOR_INTERVALS = 0.25, 1.0
+# The prior's firmness, and the scale of the areas' intercepts. Intervals need more of both than
+# predictions do, because a survey with few respondents per area hardly detects those intercepts.
+_FOR_PREDICTION, _FOR_INTERVALS = (0.35, 0.1), (1.0, 0.3)
 
 
 class MultilevelLearner(SurveyLearner):
@@ -19,7 +20,7 @@ class MultilevelLearner(SurveyLearner):
     """
 
     def _train(self, survey: Survey) -> Trained:
-        fitter = Fitter(survey, Terms.of(survey.encoding, survey.values, deep=False))
+        fitter = Fitter(survey, Terms.of(survey.encoding, survey.values, deep=False), 0.25)
         return _trained(fitter, fitter.fit(0.0))
 
 
@@ -31,17 +32,18 @@ class DeepMultilevelLearner(SurveyLearner):
     """
 
     def _train(self, survey: Survey) -> Trained:
-        fitter = _deep_fitter(survey)
-        return _trained(fitter, fitter.fit(_FOR_PREDICTION))
+        return _trained(*_fit_deep(survey, *_FOR_PREDICTION))
 
 
 def uncertainty_model(survey: Survey) -> MixedModel:
     """Return the deep model whose posterior gives a stack its intervals."""
-    return _deep_fitter(survey).fit(_FOR_INTERVALS)
+    return _fit_deep(survey, *_FOR_INTERVALS)[1]
 
 
-def _deep_fitter(survey: Survey) -> Fitter:
-    return Fitter(survey, Terms.of(survey.encoding, survey.values, deep=True, smooth=True))
+def _fit_deep(survey: Survey, firmness: float, area_scale: float) -> tuple[Fitter, MixedModel]:
+    terms = Terms.of(survey.encoding, survey.values, deep=True, smooth=True)
+    fitter = Fitter(survey, terms, area_scale)
+    return fitter, fitter.fit(firmness)
 
 
 def _trained(fitter: Fitter, model: MixedModel) -> Trained:

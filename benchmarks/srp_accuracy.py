@@ -1,0 +1,116 @@
+"""Area error, coverage and speed beside lme4's MRP and an R stack, on the same draws.
+
+Usage: python benchmarks/srp_accuracy.py [draws]
+It needs the CES data, and Rscript with lme4, glmnet, kknn, ranger and xgboost.
+"""
+
+import functools
+import io
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import show, simulate
+
+from skgp_social import StackedRegressionPoststratifier, frame_from_microdata
+from skgp_social.datasets import fetch_ces, make_survey
+
+# The prefixes tell r_stack.R what each column is.
+PREFIXES = {
+    "g": ["gender", "educ", "race", "age_cat", "division"],
+    "o": ["x1", "x2"],
+    "n": ["biden_vote_share", "homicide_rate", "area_x3"],
+    "e": ["lat", "lon"],
+}
+
+
+def ces(biased=False):
+    X, y = fetch_ces(biased=biased, return_X_y=True)
+    return X.rename(columns={"abb": "area"}), y
+
+
+def ces_case(seed, n):
+    """All respondents are the frame, and the large states' means among them are the truth."""
+    X, y = ces()
+    states = y.groupby(X["area"]).agg(["mean", "size"])
+    rows = X.sample(n or 1, random_state=seed).index
+    survey = (X.loc[rows], y[rows]) if n else ces(biased=True)
+    return *survey, frame_from_microdata(X), states["mean"][states["size"] >= 500]
+
+
+def simulated_case(seed, **design):
+    return make_survey(return_truth=True, random_state=seed, **design)
+
+
+CASES = {
+    "CES, 1,500": functools.partial(ces_case, n=1500),
+    "CES, 3,000": functools.partial(ces_case, n=3000),
+    "CES, biased": functools.partial(ces_case, n=None),
+    "theta 3": simulated_case,
+    "theta 0": functools.partial(simulated_case, theta=0),
+    "theta 3, area sd 1": functools.partial(simulated_case, area_sd=1),
+    "theta 0, area sd 0.5": functools.partial(simulated_case, theta=0, area_sd=0.5),
+}
+
+
+def run_r(X, y, frame):
+    names = {name: f"{prefix}_{name}" for prefix, group in PREFIXES.items() for name in group}
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, "survey.csv"), Path(folder, "frame.csv")]
+        for table, file in zip((X.assign(y=y), frame), files, strict=True):
+            table.rename(columns=names).to_csv(file, index=False)
+        command = ["Rscript", Path(__file__).with_name("r_stack.R"), *files]
+        output = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
+    return pd.read_csv(io.StringIO(output), index_col="area")
+
+
+def mrp_errors(model, frame):
+    """Return the classical multilevel model's own posterior standard deviations."""
+    population = model._population(frame, "count")
+    sums = population.groups(None)[0].matrix
+    _, on_terms, on_areas = model.stack_.models[0].linearise(population.rows.values, sums)
+    return model.stack_.encoding.scale * np.sqrt((on_terms**2).sum(1) + (on_areas**2).sum(1))
+
+
+def draw(seed, case):
+    X, y, frame, truth = CASES[case](seed)
+    start = time.process_time()
+    model = StackedRegressionPoststratifier("area", random_state=seed).fit(X, y)
+    table = model.poststratify(frame).set_index("area")
+    table = table.assign(ours_seconds=time.process_time() - start, raw=y.groupby(X["area"]).mean())
+    table = table.assign(mrp_error=mrp_errors(model, frame))
+    if "sd" not in case:
+        table = table.join(run_r(X, y, frame))
+    table = table.loc[truth.index].assign(truth=truth, seed=seed)
+    return table.to_dict("records")
+
+
+def summarise(case, areas):
+    errors = areas.reindex(columns=["estimate", "mrp", "stack", "raw"]).sub(areas["truth"], axis=0)
+    errors = errors.abs().groupby(areas["seed"]).mean()
+    row = {"case": case, "error": errors["estimate"].mean()}
+    for peer in ("mrp", "stack", "raw"):
+        change = (errors["estimate"] - errors[peer]) / errors[peer].mean()
+        row[f"% vs {peer}"] = f"{100 * change.mean():+.1f} ({100 * change.sem():.1f})"
+    covers = (areas["conf_low"] < areas["truth"]) & (areas["truth"] < areas["conf_high"])
+    sizes = pd.cut(areas["n_respondents"], [-1, 12, 25, 75, np.inf])
+    return row | {
+        "coverage": covers.mean(),
+        **{
+            f"n {size}": share
+            for size, share in covers.groupby(sizes, observed=False).mean().items()
+        },
+        "width / MRP": areas["std_error"].mean() / areas["mrp_error"].mean(),
+        "seconds": areas["ours_seconds"].median(),
+        "x R": (areas.get("seconds", np.nan) / areas["ours_seconds"]).median(),
+    }
+
+
+if __name__ == "__main__":
+    n_draws = int(sys.argv[1]) if len(sys.argv) > 1 else 30
+    rows = [summarise(c, simulate(draw, 1 if "biased" in c else n_draws, c)) for c in CASES]
+    show(f"Mean absolute error over {n_draws} draws, with paired standard errors", rows)
