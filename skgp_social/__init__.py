@@ -1,8 +1,8 @@
 """Gaussian processes and poststratification for social science, as scikit-learn estimators."""
 
-from . import datasets, kernels
+from . import datasets, kernels, model_selection
 from ._design.census import frame_from_microdata, synthetic_frame
-from .panel import PanelGPRegressor, panel_kernel
+from .panel import PanelGPClassifier, PanelGPRegressor, compare, panel_kernel
 from .rd import GPRegressionDiscontinuity
 from .srp import (
     BoostingLearner,
@@ -22,11 +22,14 @@ __all__ = [
     "LassoLearner",
     "MultilevelLearner",
     "NeighborsLearner",
+    "PanelGPClassifier",
     "PanelGPRegressor",
     "StackedRegressionPoststratifier",
+    "compare",
     "datasets",
     "frame_from_microdata",
     "kernels",
+    "model_selection",
     "panel_kernel",
     "synthetic_frame",
 ]

@@ -13,7 +13,7 @@ from .messages import listing
 from .tables import as_table, is_missing, locate
 
 
-def read_counts(table: pd.DataFrame, count: Key, what: str) -> Array:
+def read_counts(table: pd.DataFrame, count: Any, what: str) -> Array:
     """Return a column of population sizes, after checking that each is zero or more."""
     series = table.iloc[:, locate(count, list(table), "count")]
     wrong = is_missing(series)

@@ -15,6 +15,8 @@ from .tables import distinct, is_missing
 
 #: What a role asks of its column. A covariate may be a number, a date or a category.
 Kind = Literal["covariate", "number", "time", "id"]
+#: What an estimator asks of its outcome.
+Outcome = Literal["number", "binary", "either"]
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _DATES = {"datetime", "datetime64", "date", "period"}
@@ -65,7 +67,7 @@ class DateColumn(Column):
 
     def decode(self, values: Array) -> Labels:
         years = dates.as_years(pd.DatetimeIndex(self.seen), self.monthly)
-        return self.seen[np.searchsorted(years, values)]
+        return self.seen[np.searchsorted(years, values).clip(max=len(years) - 1)]
 
 
 @dataclass(frozen=True)
@@ -144,11 +146,19 @@ def learn_column(series: pd.Series, name: Any, kind: Kind) -> Column:
     return LabelColumn(name, _levels(values, name), is_id=False, open_ended=False)
 
 
-def learn_outcome(series: pd.Series) -> Column:
+def learn_outcome(series: pd.Series, kind: Outcome) -> Column:
     """Decide whether an outcome has two values, which then encode as 0 and 1."""
+    if kind == "number" or pd.api.types.is_complex_dtype(series.dtype):
+        return Column(series.name)
     values = distinct(series)[1]
-    if len(values) == 2 and not pd.api.types.is_complex_dtype(series.dtype):
+    if len(values) == 2:
         return LabelColumn(series.name, _levels(values, series.name), is_id=False, open_ended=False)
+    if kind == "binary":
+        fractional = _type_of(values) == "floating" and (values % 1 != 0).any()
+        found = "is continuous" if fractional else f"has {len(values):,} class(es)"
+        raise ValueError(
+            f"Only binary classification is supported, but y {found}: {listing(values)}."
+        )
     return Column(series.name)
 
 

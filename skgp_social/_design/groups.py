@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Indices, TableLike
+from .._typing import Array, Indices, TableLike
+from .census import read_counts
 from .messages import listing
 from .schema import Rows, Schema
 from .tables import as_table, as_vector, is_missing, locate
@@ -35,6 +36,16 @@ def grouping_columns(by: Any, schema: Schema, rows: Rows, X: TableLike | None) -
     if holes := [name for name in columns if is_missing(columns[name]).any()]:
         raise ValueError(f"Values are missing in the by column {listing(holes)}. Fill them in.")
     return columns
+
+
+def averaging_weights(weights: Any, rows: Rows, X: TableLike | None) -> Array:
+    """Return the kept rows' weights, from a column of `X` or from one number per row."""
+    if np.isscalar(weights):
+        if X is None:
+            raise ValueError(f"weights={weights!r} names a column of X, so pass X too.")
+        return read_counts(as_table(X).iloc[rows.kept], weights, "X")
+    vector = as_vector(weights, "weights", X, len(rows.kept))
+    return read_counts(vector.iloc[rows.kept].to_frame("weights"), "weights", "X")
 
 
 def number_groups(columns: pd.DataFrame) -> tuple[Indices, pd.DataFrame]:

@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._typing import Array, Indices, Key, Labels, Mask, TableLike, VectorLike
-from .columns import Column, Kind, LabelColumn, as_numbers, learn_column, learn_outcome
+from .columns import Column, Kind, LabelColumn, Outcome, as_numbers, learn_column, learn_outcome
+from .coordinates import on_the_globe
 from .messages import check_choice, listing, nearest
 from .tables import as_table, as_vector, is_missing, locate
 
@@ -106,7 +107,9 @@ class Schema:
 
     def feature_columns(self, position: int) -> tuple[int, ...]:
         """Return the columns that `expand` makes of one variable."""
-        widths = [n if n > 2 else 1 for n in map(self.n_categories, range(position + 1))]
+        sphere = {self.roles.get("latitude"): 3, self.roles.get("longitude"): 0}
+        counts = enumerate(map(self.n_categories, range(position + 1)))
+        widths = [sphere.get(i, n if n > 2 else 1) for i, n in counts]
         return tuple(range(sum(widths[:-1]), sum(widths)))
 
     def feature_names(self, position: int) -> list[str]:
@@ -118,14 +121,20 @@ class Schema:
         return [f"{column.name}: {level}" for level in levels]
 
     def expand(self, values: Array) -> Array:
-        """Give each level of a category its own indicator, unless there are only two."""
+        """Give each of three or more levels an indicator, and put coordinates on a sphere."""
         counts = [self.n_categories(i) for i in range(len(self.columns))]
-        if max(counts) <= 2:
+        if max(counts) <= 2 and "latitude" not in self.roles:
             return values
         parts = [
             values[:, [i]] == np.arange(n) if n > 2 else values[:, [i]]
             for i, n in enumerate(counts)
         ]
+        if "latitude" in self.roles:
+            north, east = self.roles["latitude"], self.roles["longitude"]
+            points = on_the_globe(
+                values[:, north], values[:, east], self.names[north], self.names[east]
+            )
+            parts[north], parts[east] = points, points[:, :0]
         return np.hstack(parts, dtype=float)
 
     def read(self, estimator: BaseEstimator, X: TableLike) -> Rows:
@@ -194,6 +203,11 @@ class Design:
         """Whether `y` encodes two labels."""
         return isinstance(self.outcome, LabelColumn)
 
+    @property
+    def effective_weights(self) -> Array | None:
+        """The weights, summing to Kish's effective sample size so that their spread has a cost."""
+        return None if self.weights is None else self.weights / np.mean(self.weights**2)
+
     def role(self, name: str) -> Array | None:
         """Return the encoded column that has a role, if any does."""
         position = self.schema.roles.get(name)
@@ -209,8 +223,8 @@ class Design:
         facts = {"Rows": f"{len(self.y):,}"}
         if self.n_incomplete:
             facts["Rows"] += f" ({self.n_incomplete:,} incomplete rows dropped)"
-        if self.weights is not None:
-            effective = len(self.y) / np.mean(self.weights**2)
+        if self.effective_weights is not None:
+            effective = self.effective_weights.sum()
             facts["Sampling weights"] = f"worth {effective:,.0f} equally weighted rows"
         return facts
 
@@ -221,9 +235,9 @@ def build_design(
     sample_weight: VectorLike | None,
     roles: Mapping[str, Role],
     missing: str,
-    two_valued: bool = False,
+    outcome: Outcome = "number",
 ) -> Design:
-    """Check and encode the arguments of ``fit``. If `two_valued`, y may be any two labels."""
+    """Check and encode the arguments of ``fit``."""
     check_choice("missing", missing, ("raise", "drop"))
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
@@ -255,14 +269,14 @@ def build_design(
     )
     by_name = any(isinstance(key, str) for key in keys.values())
     unread = tuple(sorted(places[role] for role in places if roles[role].for_fit_only))
-    outcome = learn_outcome(target) if two_valued else Column("y")
+    coding = learn_outcome(target, outcome)
     return Design(
         Schema(columns, places, by_name, missing, unread),
         _rows(columns, inputs, kept, table.index),
-        outcome.encode(target).copy(),
+        coding.encode(target).copy(),
         None if sample_weight is None else _relative_weights(series[-1]),
         n_incomplete,
-        outcome,
+        coding,
     )
 
 

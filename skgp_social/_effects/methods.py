@@ -9,13 +9,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._design import Design, Rows, Schema, listing, plain
-from .._design.groups import grouping_columns, number_groups
+from .._design.groups import averaging_weights, grouping_columns, number_groups
 from .._design.tables import locate
 from .._gp.functional import Groups
 from .._resources import one_thread
 from .._typing import Array, Indices, Key, TableLike
 from ..kernels._columns import as_keys
 from .estimates import Estimates, check_level
+from .tables import Audience
 
 
 class Change(NamedTuple):
@@ -84,6 +85,7 @@ class EffectsMixin(ABC):
         by: Any = None,
         average: bool = True,
         level: float = 0.95,
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Estimate the effect of each covariate.
 
@@ -103,6 +105,8 @@ class EffectsMixin(ABC):
             If False, give one effect per row, under the index of `X`.
         level : float, default=0.95
             The coverage of the intervals.
+        weights : str or vector, optional
+            How much each row counts in an average: a column of `X`, or one number per row.
 
         Returns
         -------
@@ -115,7 +119,7 @@ class EffectsMixin(ABC):
         named = variables is not None
         chosen = self._shown() if variables is None else map(self._position, as_keys(variables))
         changes = [change for position in chosen for change in self._default_changes(position)]
-        return self._tabulate(changes, named, X, by, average, level)
+        return self._tabulate(changes, named, self._audience(X, by, average, weights), level)
 
     def first_difference(
         self,
@@ -127,6 +131,7 @@ class EffectsMixin(ABC):
         by: Any = None,
         average: bool = True,
         level: float = 0.95,
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Estimate f with `variable` at `high`, minus f with it at `low`.
 
@@ -136,7 +141,7 @@ class EffectsMixin(ABC):
             The covariate to move. All else stays as it is.
         low, high : number or label
             Its two values.
-        X, by, average, level
+        X, by, average, level, weights
             As in `marginal_effects`.
 
         Returns
@@ -148,7 +153,7 @@ class EffectsMixin(ABC):
         position = self._position(variable)
         encoded = self.design_.schema.columns[position].encode_values([low, high])
         labelled = Change(position, *encoded), f"{plain(high)} - {plain(low)}"
-        return self._tabulate([labelled], True, X, by, average, level)
+        return self._tabulate([labelled], True, self._audience(X, by, average, weights), level)
 
     def _position(self, variable: Key) -> int:
         names = self.design_.schema.names
@@ -182,58 +187,45 @@ class EffectsMixin(ABC):
         if np.ptp(y) == 0:
             raise ValueError(f"The outcome is constant: {plain(y[0])} in all {len(y):,} rows.")
 
+    def _audience(self, X: TableLike | None, by: Any, average: bool, weights: Any) -> Audience:
+        design = self.design_
+        self._require_variation()
+        rows = design.rows if X is None else self._new_rows(X)
+        labels = grouping_columns(by, design.schema, rows, X)
+        if not average:
+            labels = labels.set_axis(np.flatnonzero(rows.kept)).reindex(range(len(rows.kept)))
+            return Audience(rows, labels, None)
+        codes, labels = number_groups(labels)
+        sizes = design.weights if X is None else None
+        if weights is not None:
+            sizes = averaging_weights(weights, rows, X)
+            if not np.bincount(codes, sizes).all():
+                raise ValueError("The weights are all zero in some group.")
+        return Audience(rows, labels, Groups.averaging(codes, sizes))
+
+    def _require_identified(self, change: Change) -> None:
+        identified, note = self._judge(change)
+        if not identified:
+            name = self.design_.schema.names[change.position]
+            raise ValueError(f"The effect of {name!r} cannot be estimated: {note}.")
+
     def _tabulate(
-        self,
-        changes: list[tuple[Change, str]],
-        named: bool,
-        X: TableLike | None,
-        by: Any,
-        average: bool,
-        level: float,
+        self, changes: list[tuple[Change, str]], named: bool, audience: Audience, level: float
     ) -> pd.DataFrame:
         check_level(level)
-        design = self.design_
-        rows = design.rows if X is None else self._new_rows(X)
-        self._require_variation()
-        labels, groups = grouping_columns(by, design.schema, rows, X), None
-        if average:
-            codes, labels = number_groups(labels)
-            groups = Groups.averaging(codes, design.weights if X is None else None)
-        else:
-            labels = labels.set_axis(np.flatnonzero(rows.kept)).reindex(range(len(rows.kept)))
-
-        results, notes = np.full((3, len(changes), len(labels)), np.nan), []
-        for i, (change, _) in enumerate(changes):
+        found, notes = [], []
+        for change, _ in changes:
             identified, note = self._judge(change)
+            if named and not identified:
+                self._require_identified(change)
+            with one_thread():
+                found.append(
+                    self._estimate(change, audience.rows.values, audience.groups)
+                    if identified
+                    else None
+                )
             notes.append(note)
-            if identified:
-                with one_thread():
-                    found = np.array(
-                        np.broadcast_arrays(*self._estimate(change, rows.values, groups))
-                    )
-                results[:, i] = found if average else rows.align(found, axis=1)
-            elif named:
-                name = design.schema.names[change.position]
-                raise ValueError(f"The effect of {name!r} cannot be estimated: {note}.")
-
-        terms = [design.schema.names[change.position] for change, _ in changes]
-        numbers = Estimates(*results.reshape(3, -1)).columns(level)
+        terms = [self.design_.schema.names[change.position] for change, _ in changes]
         head = {"term": terms, "contrast": [text for _, text in changes]}
-        table = labelled_table(head, labels, numbers)
-        if any(notes):
-            table["note"] = np.repeat(notes, len(labels))
-        if not average:
-            table.index = rows.index[np.tile(np.arange(len(labels)), len(changes))]
-        return table
-
-
-def labelled_table(
-    head: dict[str, Any], labels: pd.DataFrame, numbers: dict[str, Any]
-) -> pd.DataFrame:
-    """Lay out `numbers`, which run through all `labels` for each entry of `head` in turn."""
-    n_entries = len(next(iter(head.values()), [None]))
-    which, group = np.divmod(np.arange(n_entries * len(labels)), len(labels))
-    first = {name: np.array(entries, object)[which] for name, entries in head.items()}
-    taken = {*head, *numbers, "note"}
-    by = {f"by_{name}" if name in taken else name: labels[name].array[group] for name in labels}
-    return pd.DataFrame(first | by | numbers)
+        table = audience.table(head, found, level)
+        return table.assign(note=np.repeat(notes, len(audience.labels))) if any(notes) else table

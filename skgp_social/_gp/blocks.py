@@ -1,7 +1,7 @@
 """The block-diagonal part A of the covariance: each unit's own terms, plus noise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from .._typing import Array, Indices, Sparse
 from ..kernels._calculus import Gram
 from ..kernels._nodes import sum_of
 from .functional import Functional
-from .linalg import equal_sized, log_determinant, row_norms
+from .linalg import equal_sized, log_determinant
 from .model import Batch, Model
 
 
@@ -75,7 +75,7 @@ class BlockCovariance:
     def cross(self, functional: Functional) -> tuple[Sparse, Sparse]:
         """Return c, the local covariance of `functional` with the observations, and ``c L^-T``."""
         shape = (len(functional), len(self.scale))
-        seen = any(map(functional.sees, self.model.local.terms))
+        seen = functional.seen(self.model.local).terms
         pieces = list(self._cross_pieces(functional)) if seen else []
         if not pieces:
             return sparse.csr_array(shape), sparse.csr_array(shape)
@@ -105,9 +105,13 @@ class BlockCovariance:
 
 
 def factor_blocks(
-    model: Model, params: Array, tangents: bool = False, weights: Array | None = None
+    model: Model,
+    params: Array,
+    tangents: bool = False,
+    weights: Array | None = None,
+    extra: Array | None = None,
 ) -> BlockCovariance:
-    """Evaluate and factorise A.
+    """Evaluate and factorise A, with any `extra` noise variance per row.
 
     Sampling `weights` enter as in a multilevel pseudo-likelihood: a unit's mean weight divides
     its whole block, and a row's own weight divides its noise. Weighting the noise alone would
@@ -115,7 +119,7 @@ def factor_blocks(
     intercepts from cancelling.
     """
     node = sum_of(*model.local.terms, *model.noise.terms)
-    distinct = (len(b.patterns) if weights is None else b.n_blocks for b in model.batches)
+    distinct = (len(b.patterns) if weights is extra is None else b.n_blocks for b in model.batches)
     require_memory(
         (6 + len(params))
         * sum(n * b.size**2 for n, b in zip(distinct, model.batches, strict=True)),
@@ -130,6 +134,10 @@ def factor_blocks(
             batch.of(scale)[:] = of_unit = 1 / own.mean(axis=1, keepdims=True)
             noise = model.noise.gram(params, batch.patterns, None).value
             gram = Gram(gram.value * of_unit[..., None] + noise * (1 / own - of_unit)[..., None])
+        if extra is not None:
+            shape = (batch.n_blocks, batch.size, batch.size)
+            spread = (replace(t, matrix=np.broadcast_to(t.matrix, shape)) for t in gram.tangents)
+            gram = Gram(gram.value + batch.of(extra)[..., None] * np.eye(batch.size), tuple(spread))
         factor = np.linalg.cholesky(gram.value)
         total += log_determinant(factor) * batch.n_blocks / len(factor)
         whitener = _invert_triangles(factor)
@@ -147,9 +155,3 @@ def _invert_triangles(factors: Array) -> Array:
 def block_sums(model: Model, values: Array) -> Array:
     """Sum the rows of `values` within each block."""
     return np.concatenate([batch.of(values).sum(axis=1) for batch in model.batches])
-
-
-def block_projections(model: Model, vectors: Array, basis: Array) -> Array:
-    """Return ``|basis_g' v_g|**2`` for each block g and each column v of `vectors`."""
-    parts = [row_norms(b.of(vectors).mT @ b.of(basis)) for b in model.batches]
-    return np.concatenate(parts)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._resources import affordable_floats, require_memory
-from .._typing import Array
-from ..kernels._nodes import Node, Power, Product, Sum
+from .._typing import Array, Indices
+from ..kernels._nodes import Indicator, Node, Power, Product, Sum
 from ..kernels._opaque import Opaque
-from .blocks import factor_blocks
-from .dense import dense_floats, factor_dense
+from .blocks import BlockCovariance, factor_blocks
+from .dense import dense_floats, factor_dense, require_dense_memory
+from .low_rank import LowRank, pivoted_cholesky
 from .model import Model
 from .solver import Solver
 from .structured import factor_structured
@@ -20,12 +21,22 @@ SOLVERS = ("auto", "dense", "structured")
 _BREAK_EVEN_RANK = 0.3
 # Below this many rows, the dense solver finishes before the pivots are chosen.
 _FEWEST_STRUCTURED_ROWS = 200
-# Arrays of shape (rows, rank) that are alive at once during a step.
-_COPIES_PER_RANK = 8
+# Above this many rows, "auto" caps the rank rather than turn to the dense solver.
+_MOST_DENSE_ROWS = 6000
+_RANK_CAP = 500
+# Arrays of shape (rows, rank) that are alive at once, and the share of the limit they may take.
+_COPIES_PER_RANK, _MEMORY_SHARE = 3, 0.35
+_LEAST_RANK = 30
 
 
 class Factoriser:
-    """Factorises one model's covariance with the named solver, or with the faster one."""
+    """Factorises one model's covariance with the named solver, or with the faster one.
+
+    A term whose rank outgrows the cap keeps the pivots that it had then, so that the evidence
+    stays a smooth function of the hyperparameters. That is the projected-process approximation
+    (Rasmussen and Williams 2006, section 8.3.4): the variance that the pivots miss is added back
+    to every prediction and effect.
+    """
 
     def __init__(self, model: Model, solver: str) -> None:
         n = len(model.X)
@@ -35,32 +46,69 @@ class Factoriser:
                 f'The structured solver cannot read {opaque[0]}. Use solver="auto" or "dense".'
             )
         self.model, self.name = model, solver
-        self.may_be_dense = solver == "auto" and dense_floats(model) <= affordable_floats()
-        small = self.may_be_dense and n < _FEWEST_STRUCTURED_ROWS
-        self.dense = solver == "dense" or bool(opaque) or small
-        self.sweeps = [np.argsort(model.radii(model.X, term)) for term in model.shared.terms]
-        self.max_rank = int(affordable_floats() / (_COPIES_PER_RANK * n))
+        fits = n <= _MOST_DENSE_ROWS and dense_floats(model) <= affordable_floats()
+        self.may_be_dense = solver == "auto" and fits
+        self.dense = (
+            solver == "dense" or bool(opaque) or (self.may_be_dense and n < _FEWEST_STRUCTURED_ROWS)
+        )
+        if self.dense:
+            require_dense_memory(model)
+        self.sweeps: list[Indices] = [
+            np.argsort(model.radii(model.X, term)) for term in model.shared.terms
+        ]
+        per_rank = _COPIES_PER_RANK * n / _MEMORY_SHARE
+        require_memory(
+            per_rank * (_LEAST_RANK + model.basis.shape[1]),
+            f"A panel of {n:,} rows",
+            "Use fewer units",
+        )
+        affordable = int(affordable_floats() / per_rank) - model.basis.shape[1]
+        self.max_rank = affordable if n <= _MOST_DENSE_ROWS else min(affordable, _RANK_CAP)
         if self.may_be_dense:
-            self.max_rank = min(self.max_rank, int(_BREAK_EVEN_RANK * n))
+            self.max_rank = int(_BREAK_EVEN_RANK * n)
+        self.n_failures = self.n_skips = 0
 
     def __call__(
-        self, params: Array, tolerance: float, tangents: bool = False, weights: Array | None = None
+        self,
+        params: Array,
+        tolerance: float,
+        tangents: bool = False,
+        weights: Array | None = None,
+        extra: Array | None = None,
     ) -> Solver:
         """Return the factorised covariance, with its log evidence within about `tolerance`."""
-        local = factor_blocks(self.model, params, tangents, weights)
-        if self.dense:
-            return factor_dense(local, tangents)
-        solver = factor_structured(local, self.sweeps, tolerance, self.max_rank)
-        if solver is not None:
-            return solver
-        if not self.may_be_dense:
-            n = len(self.model.X)
-            require_memory(
-                _COPIES_PER_RANK * n * (self.max_rank + 1),
-                f"A kernel of rank above {self.max_rank:,} on {n:,} rows",
-                "Use fewer covariates or a smoother kernel",
-            )
+        local = factor_blocks(self.model, params, tangents, weights, extra)
+        # After each failure in a row, the low rank is tried half as often.
+        self.n_skips -= 1
+        if not self.dense and self.n_skips < 0:
+            if (parts := self._low_ranks(local, tolerance)) is not None:
+                self.n_failures = 0
+                return factor_structured(local, parts)
+            self.n_skips, self.n_failures = 2**self.n_failures - 1, self.n_failures + 1
         return factor_dense(local, tangents)
+
+    def _low_ranks(
+        self, local: BlockCovariance, tolerance: float
+    ) -> list[tuple[LowRank, Array]] | None:
+        """Approximate each shared term; or return None, if the dense solver would be faster."""
+        model, precision = self.model, local.inverse_diagonal()
+        parts, left = {}, self.max_rank
+        # Terms that read few columns have low ranks, and leave the rest of the budget to others.
+        terms = sorted(enumerate(model.shared.terms), key=lambda entry: len(entry[1].columns))
+        for done, (i, term) in enumerate(terms):
+            budget = (
+                left if self.may_be_dense or term.has(Indicator) else left // (len(terms) - done)
+            )
+            budget = len(self.sweeps[i]) if len(self.sweeps[i]) < len(model.X) else max(budget, 1)
+            low_rank, L = pivoted_cholesky(
+                term, local.params, model.X, self.sweeps[i], precision, tolerance, budget
+            )
+            if L.shape[1] == budget and low_rank.error > tolerance:
+                if self.may_be_dense:
+                    return None
+                self.sweeps[i] = low_rank.pivots
+            parts[i], left = (low_rank, L), left - L.shape[1]
+        return [parts[i] for i in sorted(parts)]
 
 
 def _walk(node: Node) -> Iterator[Node]:

@@ -1,8 +1,8 @@
 """The dense solver: exact for any kernel, in time cubic in the rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -23,17 +23,19 @@ class DenseSolver(Solver):
 
     factor: Array
     tangents: tuple[Tangent, ...]
+    kept_blocks: tuple[Array, ...] = ()
 
     def base_solve(self, right: Array) -> Array:
         return cholesky_solve(self.factor, right)
 
-    def base_block_quadratics(self, vectors: Array) -> Array:
-        pairs = zip(self.model.batches, self._base_inverse_blocks, strict=True)
-        return np.concatenate([(b.of(vectors) * (m @ b.of(vectors))).sum(1) for b, m in pairs])
+    def base_inverse_blocks(self) -> Sequence[Array]:
+        if self.kept_blocks:
+            return self.kept_blocks
+        folded = self._blocks_of(_folded(lapack.dpotri(self.factor, lower=True)[0]))
+        return [(blocks + blocks.mT) / 2 for blocks in folded]
 
-    @cached_property
-    def _base_inverse_blocks(self) -> list[Array]:
-        return list(self._blocks_of(_folded(lapack.dpotri(self.factor, lower=True)[0])))
+    def for_keeping(self) -> Self:
+        return replace(self, tangents=(), kept_blocks=tuple(self.base_inverse_blocks()))
 
     def _blocks_of(self, matrix: Array) -> Iterator[Array]:
         return (matrix[_block_index(batch)] for batch in self.model.batches)
@@ -76,14 +78,18 @@ def dense_floats(model: Model) -> int:
     return (3 + 3 * len(model.shared.terms)) * len(model.X) ** 2
 
 
-def factor_dense(local: BlockCovariance, tangents: bool) -> DenseSolver:
-    """Add the shared terms to `local` and factorise the sum."""
-    model, n = local.model, len(local.model.X)
+def require_dense_memory(model: Model) -> None:
+    """Refuse a model that is too large for the dense solver."""
     require_memory(
         dense_floats(model),
-        f"The dense solver on {n:,} rows",
+        f"The dense solver on {len(model.X):,} rows",
         'Use fewer rows, or solver="auto" with a kernel made of built-in parts',
     )
+
+
+def factor_dense(local: BlockCovariance, tangents: bool) -> DenseSolver:
+    """Add the shared terms to `local` and factorise the sum."""
+    model = local.model
     gram = model.shared.gram(local.params, model.X, None, tangents)
     covariance = gram.value.copy() if tangents else gram.value
     for block in local.blocks:

@@ -1,6 +1,7 @@
 """Linear functionals of f: values, differences and slopes, and weighted averages of them."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -8,59 +9,76 @@ from scipy import sparse
 
 from .._resources import chunks
 from .._typing import Array, Indices, Sparse
-from ..kernels._nodes import Node, filled
+from ..kernels._nodes import Product, Sum, filled, sum_of
 from .linalg import equal_sized
 
 
 @dataclass(frozen=True)
 class Functional:
-    """One linear functional per row: f there, a slope of f, or a difference of two values.
+    """One linear functional per row: a weighted sum of values of f, or a slope of f.
 
     Attributes
     ----------
     points : tuple of ndarray of shape (n, n_columns)
-        Where f is evaluated. With two arrays, the functional is the first minus the second.
+        Where f is evaluated.
     basis : ndarray of shape (n, n_basis)
         The functional applied to the mean's basis functions.
+    signs : ndarray of shape (n, n_points) or None
+        What multiplies f at each of the `points`. None for one point, taken once.
     moved : tuple of int or None
-        The columns in which two `points` differ, or the one column of a slope. None for values.
+        The functional is zero on any term that reads none of these columns. For a slope, which
+        has no `signs`, this is its one column.
+    terms : tuple of Product or None
+        If given, f stands for these terms of the kernel alone.
     """
 
     points: tuple[Array, ...]
     basis: Array
+    signs: Array | None = None
     moved: tuple[int, ...] | None = None
+    terms: tuple[Product, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.basis)
 
     def __getitem__(self, rows: slice | Indices) -> Self:
-        return replace(self, points=tuple(p[rows] for p in self.points), basis=self.basis[rows])
+        points, signs = tuple(p[rows] for p in self.points), self.signs
+        return replace(
+            self,
+            points=points,
+            basis=self.basis[rows],
+            signs=signs if signs is None else signs[rows],
+        )
 
-    def sees(self, node: Node) -> bool:
-        """Return False where the functional is sure to be zero on this part of f."""
-        return self.moved is None or not set(self.moved).isdisjoint(node.columns)
+    def seen(self, node: Sum) -> Sum:
+        """Return the terms of `node` on which the functional may not be zero."""
+        moving = (t for t in node.terms if self.moved is None or set(self.moved) & set(t.columns))
+        return sum_of(*(t for t in moving if self.terms is None or any(t is u for u in self.terms)))
 
-    def cross(self, node: Node, params: Array, b: Array) -> Array:
+    def cross(self, node: Sum, params: Array, b: Array) -> Array:
         """Return the prior covariance with f at the rows `b`."""
-        a = self.points[0]
-        if not self.sees(node):
-            return filled(0.0, a, b)
-        if len(self.points) == 2:
-            return node.gram(params, a, b).value - node.gram(params, self.points[1], b).value
-        if self.moved is None:
+        a, node = self.points[0], self.seen(node)
+        if self.signs is not None and node.terms:
+            return self._signed([node.gram(params, point, b).value for point in self.points], -1)
+        if self.moved is None or not node.terms:
             return node.gram(params, a, b).value
         return filled(node.jet(params, a, b, self.moved[0], both=False).left, a, b)
 
-    def covariance(self, node: Node, params: Array, other: Self) -> Array:
+    def covariance(self, node: Sum, params: Array, other: Self) -> Array:
         """Return the prior covariance with the same functional at `other` rows."""
         a, b = self.points[0], other.points[0]
-        if len(self.points) == 2:
-            return self.cross(node, params, b) - self.cross(node, params, other.points[1])
+        if self.signs is not None:
+            return other._signed([self.cross(node, params, point) for point in other.points], -2)
         if self.moved is None:
             return self.cross(node, params, b)
-        return filled(node.jet(params, a, b, self.moved[0], both=True).both, a, b)
+        return filled(self.seen(node).jet(params, a, b, self.moved[0], both=True).both, a, b)
 
-    def variances(self, node: Node, params: Array) -> Array:
+    def _signed(self, matrices: list[Array], new_axis: int) -> Array:
+        signs = np.moveaxis(np.asarray(self.signs), -1, 0)
+        pairs = zip(signs, matrices, strict=True)
+        return reduce(np.add, (np.expand_dims(sign, new_axis) * matrix for sign, matrix in pairs))
+
+    def variances(self, node: Sum, params: Array) -> Array:
         """Return each row's prior variance."""
         alone = self[np.arange(len(self))[:, None]]
         return alone.covariance(node, params, alone)[:, 0, 0]
@@ -100,10 +118,10 @@ class Groups:
         weights = np.add.reduceat(self.weights[order], starts)
         return order[middles], replace(self, codes=codes[middles], weights=weights)
 
-    def prior_variances(self, functional: Functional, node: Node, params: Array) -> Array:
+    def prior_variances(self, functional: Functional, node: Sum, params: Array) -> Array:
         """Return the prior variance of each sum, at a cost quadratic in the groups' sizes."""
         out = np.zeros(self.n_groups)
-        for batch in equal_sized(self.codes) if functional.sees(node) else ():
+        for batch in equal_sized(self.codes) if functional.seen(node).terms else ():
             size = batch.shape[1]
             for rows in (batch[some] for some in chunks(len(batch), size**2)):
                 whole = functional[rows if len(rows) > 1 else rows[0]]

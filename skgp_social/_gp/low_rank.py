@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
+from .._resources import chunks
 from .._typing import Array, Indices
 from ..kernels._nodes import Product
 from .linalg import row_norms, whiten
@@ -51,29 +52,34 @@ def pivoted_cholesky(
     Each round draws candidates in proportion to their residual, as in randomly pivoted Cholesky
     (Chen, Epperly, Tropp and Webber 2022) but systematically along `sweep`, and lets LAPACK
     choose among them. That spends the time in matrix products, and gives the same answer twice.
+    Rows that are not in `sweep` never become pivots.
     """
     residual = term.gram(params, X[:, None], None).value[:, 0, 0].copy()
     floor = max(_ROUNDING * residual.max(), 0.5 * tolerance / precision.sum())
-    L, pivots = np.empty((len(X), 0)), np.empty(0, int)
-    while len(pivots) < max_rank and residual.max() > 0:
-        if len(pivots) and (residual @ precision <= tolerance or residual.max() <= 2 * floor):
+    L, pivots = np.empty((0, len(X))), np.empty(0, int)  # L is transposed, to grow in place.
+    while len(pivots) < max_rank and (largest := residual[sweep].max()) > 0:
+        if len(pivots) and (residual @ precision <= tolerance or largest <= 2 * floor):
             break
         candidates = _draw(residual * precision, sweep, max(_FEWEST_CANDIDATES, len(pivots)))
-        rows, known = X[candidates], L[candidates]
+        rows, known = X[candidates], L[:, candidates].T
         among = term.gram(params, rows, rows).value - known @ known.T
-        cutoff = max(_ROUND_RANGE * residual.max(), floor)
+        cutoff = max(_ROUND_RANGE * largest, floor)
         factor, order, rank, _ = lapack.dpstrf(among, tol=cutoff, lower=True)
         rank = min(rank, max_rank - len(pivots))
         if rank == 0:
             break
         new = candidates[order[:rank] - 1]
-        columns = term.gram(params, X, X[new]).value - L @ L[new].T
-        columns = whiten(columns, factor[:rank, :rank])
-        L, pivots = np.hstack([L, columns]), np.append(pivots, new)
-        residual = np.maximum(residual - row_norms(columns), 0.0)
+        at_new, corner = L[:, new], np.asfortranarray(factor[:rank, :rank])
+        L.resize((len(pivots) + rank, len(X)), refcheck=False)
+        for part in chunks(len(X), 4 * rank):
+            columns = term.gram(params, X[part], X[new]).value - L[:-rank, part].T @ at_new
+            columns = whiten(columns, corner)
+            L[-rank:, part] = columns.T
+            residual[part] = np.maximum(residual[part] - row_norms(columns), 0.0)
+        pivots = np.append(pivots, new)
         residual[new] = 0.0
     error = float(residual @ precision) if residual.max() > 2 * floor else 0.0
-    return LowRank(term, pivots, np.tril(L[pivots]), error), L
+    return LowRank(term, pivots, np.tril(L[:, pivots].T), error), L.T
 
 
 def _draw(mass: Array, sweep: Indices, size: int) -> Indices:

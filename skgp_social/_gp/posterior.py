@@ -32,10 +32,11 @@ class _Parts(NamedTuple):
 
 @dataclass(frozen=True)
 class Posterior:
-    """f given the observations."""
+    """f given the observations. `clusters` joins blocks for the sandwich, if units were split."""
 
     solver: Solver
     fit: Conditioned
+    clusters: Groups | None = None
 
     def means(self, functional: Functional) -> Array:
         """Return each row's posterior mean."""
@@ -83,6 +84,26 @@ class Posterior:
             variance += prior - row_norms(lost_shared)
         return self._mean(projection), np.maximum(variance, 0.0), self._influence(projection)
 
+    def outcome_weights(self, functional: Functional) -> Array:
+        """Return the W for which the posterior means are ``W @ y``."""
+        return self._weights(self._project(functional)[0]).T
+
+    def held_out_residuals(self, whole_blocks: bool) -> tuple[Array, Array]:
+        """Return y minus its prediction without that row or that block, and the variance of it.
+
+        See Rasmussen and Williams (2006), equation 5.12.
+        """
+        solver = self.solver
+        if not whole_blocks:
+            variances = 1 / solver.inverse_diagonal()
+            return variances * self.fit.alpha, variances
+        residuals, variances = np.empty((2, len(self.fit.alpha)))
+        for batch, blocks in zip(solver.model.batches, solver.inverse_blocks(), strict=True):
+            covariances = np.linalg.inv(blocks)
+            batch.of(residuals)[:] = np.einsum("gij,gj->gi", covariances, batch.of(self.fit.alpha))
+            batch.of(variances)[:] = np.einsum("gii->gi", covariances)
+        return residuals, variances
+
     def noise_variances(self, X: Array) -> Array:
         """Return the variance of a new observation's noise at each row."""
         return self.solver.model.noise.gram(self.solver.params, X[:, None], None).value[:, 0, 0]
@@ -124,7 +145,7 @@ class Posterior:
 
     def _local_prior(self, functional: Functional, groups: Groups) -> Array | float:
         model = self.solver.model
-        if not any(map(functional.sees, model.local.terms)):
+        if not functional.seen(model.local).terms:
             return 0.0
         units = np.unique(functional.points[0][:, model.block_column], return_inverse=True)[1]
         cells, codes = np.unique(units * groups.n_groups + groups.codes, return_inverse=True)
@@ -138,7 +159,7 @@ class Posterior:
     def _beyond_low_rank(self, functional: Functional, groups: Groups, variance: Array) -> Array:
         """Return the prior variance that the anchors miss, which matters when extrapolating."""
         model, params = self.solver.model, self.solver.params
-        node = sum_of(*filter(functional.sees, model.shared.terms))
+        node = functional.seen(model.shared)
         key = model.radii(functional.points[0], node)
         for most in _THINNED_SIZES:
             rows, thinned = groups.thinned(most, key)
@@ -149,21 +170,35 @@ class Posterior:
                 break
         return np.maximum(missed, 0.0)
 
+    def _weights(self, projection: Projection) -> Array:
+        solver, cross = self.solver, projection.cross.T
+        through_beta = cholesky_solve(solver.woodbury.factor, self._loadings(projection).T)
+        direct = solver.base_solve(_dense(cross))
+        return solver.woodbury.V @ through_beta + direct
+
     def _influence(self, projection: Projection) -> Influence:
         solver, model = self.solver, self.solver.model
+
+        def by_cluster(of_blocks: Array) -> Array:
+            return of_blocks if self.clusters is None else self.clusters.matrix @ of_blocks
+
+        def sums(values: Array) -> Array:
+            return by_cluster(block_sums(model, values))
+
         residual = solver.local.multiply(self.fit.alpha[:, None])
         # Each unit's mean squared whitened residual, shrunk towards one by a row's worth.
-        misfit = block_sums(model, residual[:, 0] * self.fit.alpha)
-        loudness = ((1 + misfit) / (1 + model.block_sizes))[:, None]
-        through_beta = cholesky_solve(solver.woodbury.factor, self._loadings(projection).T)
+        loudness = (1 + sums(residual * self.fit.alpha[:, None])) / (
+            1 + sums(np.ones_like(residual))
+        )
         pieces = []
         for some in chunks(len(projection.features), len(model.X)):
-            cross: Sparse = projection.cross[some].T
-            weights = solver.woodbury.V @ through_beta[:, some]
-            weights += solver.base_solve(cross.toarray() if sparse.issparse(cross) else cross)
+            weights = self._weights(Projection(projection.features[some], projection.cross[some]))
             spread = solver.local.multiply(weights)
-            scores = block_sums(model, weights * residual)
-            variances = block_sums(model, weights * spread)
-            expected = solver.block_quadratics(spread)
+            expected = by_cluster(solver.block_quadratics(spread))
+            scores, variances = sums(weights * residual), sums(weights * spread)
             pieces.append(Influence.of_clusters(scores, variances, expected, loudness))
         return Influence(*np.hstack(pieces))
+
+
+def _dense(matrix: Sparse) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -10,6 +10,8 @@ from .._typing import Array
 
 _MAX_NEWTON_STEPS = 60
 _MAX_LBFGS_STEPS = 500
+# How many earlier short steps correct the curvature, besides the last.
+_MEMORY = 4
 #: The search ends when a full Newton step would add less than this to the log posterior.
 GAIN_TOLERANCE = 1e-4
 _FIRST_RADIUS, _LARGEST_RADIUS = 2.0, 6.0
@@ -40,6 +42,7 @@ def newton(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bo
     error, radius = _COARSEST, _FIRST_RADIUS
     point = objective(theta, error)
     curvature = point.curvature
+    recent: list[tuple[Array, Array]] = []
     for _ in range(_MAX_NEWTON_STEPS):
         if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < GAIN_TOLERANCE:
             if point.exact or error == _FINEST:
@@ -64,10 +67,14 @@ def newton(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bo
             radius = length / 2 if gain > 0 else length / 4
         elif gain > 0.6 * expected:
             radius = min(max(radius, 2 * length), _LARGEST_RADIUS)
-        change = point.gradient - trial.gradient
+        recent = (
+            [*recent[-_MEMORY:], (step, point.gradient - trial.gradient)] if length < 1.5 else []
+        )
         if gain > 0:
             point, error = trial, trial_error
-        curvature = _secant_update(point.curvature, step, change) if length < 1 else point.curvature
+        curvature = point.curvature
+        for pair in recent:
+            curvature = _secant_update(curvature, *pair)
         if radius < 1e-4:
             break
     return lbfgs(objective, point.theta, bounds)

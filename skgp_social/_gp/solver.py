@@ -5,15 +5,16 @@ whose wide prior would otherwise ruin the conditioning of B.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._typing import Array, Sparse
-from .blocks import BlockCovariance, block_projections
+from .blocks import BlockCovariance
 from .functional import Functional
-from .linalg import cholesky, cholesky_solve, log_determinant, whiten
+from .linalg import cholesky, cholesky_solve, log_determinant, row_norms, whiten
 from .model import Model
 
 
@@ -69,6 +70,11 @@ class Solver(ABC):
         """The hyperparameters."""
         return self.local.params
 
+    @property
+    def log_determinant(self) -> float:
+        """The log determinant of K."""
+        return self.base_log_determinant + log_determinant(self.woodbury.factor)
+
     def solve(self, right: Array) -> Array:
         """Return ``K^-1 @ right`` for a matrix `right`."""
         V = self.woodbury.V
@@ -81,21 +87,43 @@ class Solver(ABC):
         alpha = self.base_solve(residual[:, None])[:, 0]
         # Equal to y' K^-1 y, but a sum of positive terms that is stationary in beta.
         misfit = residual @ alpha + beta @ beta
-        volume = self.base_log_determinant + log_determinant(self.woodbury.factor)
-        return Conditioned(alpha, beta, -0.5 * float(misfit + volume + len(y) * np.log(2 * np.pi)))
+        evidence = -0.5 * float(misfit + self.log_determinant + len(y) * np.log(2 * np.pi))
+        return Conditioned(alpha, beta, evidence)
 
     def block_quadratics(self, vectors: Array) -> Array:
         """Return ``v_g' [K^-1]_gg v_g`` for each block g and each column v of `vectors`."""
-        correction = block_projections(self.model, vectors, self.woodbury.correction())
-        return self.base_block_quadratics(vectors) - correction
+        parts = []
+        for batch, inverse in zip(self.model.batches, self.base_inverse_blocks(), strict=True):
+            v, V = batch.of(vectors), batch.of(self.woodbury.V)
+            loadings = whiten(
+                (v.mT @ V).reshape(len(v) * v.shape[2], V.shape[2]), self.woodbury.factor
+            )
+            parts.append((v * (inverse @ v)).sum(axis=1) - row_norms(loadings).reshape(len(v), -1))
+        return np.concatenate(parts)
+
+    def inverse_blocks(self) -> Iterator[Array]:
+        """Yield the diagonal blocks of K^-1, batch by batch."""
+        Z = self.woodbury.correction()
+        for batch, inverse in zip(self.model.batches, self.base_inverse_blocks(), strict=True):
+            yield inverse - batch.of(Z) @ batch.of(Z).mT
+
+    def inverse_diagonal(self) -> Array:
+        """Return the diagonal of K^-1."""
+        return np.concatenate(
+            [np.einsum("gii->gi", part).ravel() for part in self.inverse_blocks()]
+        )
+
+    def for_keeping(self) -> Self:
+        """Return this solver with whatever repeated questions need worked out in advance."""
+        return self
 
     @abstractmethod
     def base_solve(self, right: Array) -> Array:
         """Return ``B^-1 @ right`` for a matrix `right`."""
 
     @abstractmethod
-    def base_block_quadratics(self, vectors: Array) -> Array:
-        """Return `block_quadratics` with B in the place of K."""
+    def base_inverse_blocks(self) -> Sequence[Array]:
+        """Return the diagonal blocks of B^-1, batch by batch."""
 
     @abstractmethod
     def traces(self) -> Array:

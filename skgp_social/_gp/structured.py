@@ -8,12 +8,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 from scipy import sparse
 
-from .._typing import Array, Indices, Sparse
+from .._typing import Array, Sparse
 from ..kernels._calculus import Tangent
-from .blocks import BlockCovariance, block_sums
+from ..kernels._nodes import sum_of
+from .blocks import BlockCovariance
 from .functional import Functional
 from .linalg import cholesky_solve, whiten
-from .low_rank import LowRank, pivoted_cholesky
+from .low_rank import LowRank
 from .solver import Projection, Solver, Woodbury
 
 
@@ -41,8 +42,8 @@ class StructuredSolver(Solver):
     def base_solve(self, right: Array) -> Array:
         return self.local.solve(right)
 
-    def base_block_quadratics(self, vectors: Array) -> Array:
-        return block_sums(self.model, vectors * self.local.solve(vectors))
+    def base_inverse_blocks(self) -> Sequence[Array]:
+        return [block.inverse for block in self.local.blocks]
 
     def traces(self) -> Array:
         out, V = np.zeros(len(self.params)), self.woodbury.V
@@ -87,7 +88,9 @@ class StructuredSolver(Solver):
     def anchor_covariance(self, functional: Functional) -> Array:
         out = np.empty((len(functional), self.n_anchors))
         for term, span in self._spans():
-            out[:, span] = functional.cross(term.term, self.params, self.model.X[term.pivots])
+            out[:, span] = functional.cross(
+                sum_of(term.term), self.params, self.model.X[term.pivots]
+            )
         return out
 
     def project(self, anchored: Array, basis: Array, local_cross: Sparse) -> Projection:
@@ -99,20 +102,9 @@ class StructuredSolver(Solver):
 
 
 def factor_structured(
-    local: BlockCovariance, sweeps: Sequence[Indices], tolerance: float, max_rank: int
-) -> StructuredSolver | None:
-    """Approximate the shared terms within `tolerance`; return None if `max_rank` is too few."""
-    model, precision = local.model, local.inverse_diagonal()
-    terms, factors = [], []
-    for term, sweep in zip(model.shared.terms, sweeps, strict=True):
-        low_rank, L = pivoted_cholesky(
-            term, local.params, model.X, sweep, precision, tolerance, max_rank
-        )
-        max_rank -= L.shape[1]
-        if max_rank <= 0 and low_rank.error > tolerance:
-            return None
-        terms.append(low_rank)
-        factors.append(L)
-    U = np.hstack([*factors, model.basis])
+    local: BlockCovariance, parts: Sequence[tuple[LowRank, Array]]
+) -> StructuredSolver:
+    """Join the blocks to each shared term's approximation and its factor L."""
+    U = np.hstack([*(L for _, L in parts), local.model.basis])
     woodbury = Woodbury.build(U, local.solve(U))
-    return StructuredSolver(local, woodbury, local.log_determinant, tuple(terms))
+    return StructuredSolver(local, woodbury, local.log_determinant, tuple(t for t, _ in parts))

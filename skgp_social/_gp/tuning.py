@@ -1,8 +1,7 @@
 """Find the hyperparameters' posterior mode, starting on a subsample where steps are dear."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -12,15 +11,16 @@ from .._typing import Array, Indices
 from .blocks import block_sums
 from .choice import Factoriser
 from .evidence import LogPosterior
-from .hyperpriors import Hyperprior, scaled_hyperprior
 from .model import Model
-from .search import Objective, Point, lbfgs, newton
+from .search import Point, lbfgs, newton
 
 OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
 
 # From how many rows a search starts on a subsample, and that subsample's share of the units.
-_DENSE_PILOT, _STRUCTURED_PILOT = (600, 3), (20_000, 8)
+_DENSE_PILOT, _STRUCTURED_PILOT = (600, 3), (3000, 4)
 _FEWEST_PILOT_BLOCKS = 4
+# So many rows settle the hyperparameters. More would slow the search and change no estimate.
+_MOST_SEARCH_ROWS = 20_000
 # The slope of the log evidence, per unit of a log hyperparameter, past which a bound distorts it.
 _BINDING_SLOPE = 5.0
 
@@ -33,17 +33,14 @@ class Tuner:
     """
 
     optimizer: str
-    hyperpriors: bool
     check_bounds: bool
     verbose: bool
     n_evaluations: int = field(default=0, init=False)
 
-    def run(self, factorise: Factoriser, y: Array, variance: float) -> Point:
-        """Search for the mode, given `y` in the model's order and its `variance`."""
-        expression = factorise.model.expression
+    def run(self, full: LogPosterior, typical: Array) -> Point:
+        """Search for the mode. `typical` is the theta that the data's scale suggests."""
+        expression = full.factorise.model.expression
         start = np.log(expression.params[expression.free]).clip(*expression.bounds.T)
-        scaled = scaled_hyperprior(expression, factorise.model.X, variance)
-        prior = scaled if self.hyperpriors else Hyperprior.flat(len(start))
         with tqdm(desc="Hyperparameters", unit=" steps", disable=not self.verbose) as progress:
 
             def report(log_evidence: float) -> None:
@@ -51,27 +48,23 @@ class Tuner:
                 progress.set_postfix_str(f"log evidence {log_evidence:.3f}", refresh=False)
                 progress.update()
 
-            point, converged = self._search(
-                factorise, y, start, lambda f, y: LogPosterior(f, y, prior, report)
-            )
-        self._warn_if_short(point, converged, expression.bounds, scaled.centre)
+            point, converged = self._search(replace(full, report=report), start)
+        self._warn_if_short(point, converged, expression.bounds, typical)
         return point
 
-    def _search(
-        self,
-        factorise: Factoriser,
-        y: Array,
-        start: Array,
-        objective: Callable[[Factoriser, Array], Objective],
-    ) -> tuple[Point, bool]:
-        model = factorise.model
+    def _search(self, objective: LogPosterior, start: Array) -> tuple[Point, bool]:
+        factorise, y = objective.factorise, objective.y
+        model, enough = factorise.model, len(y) > 1.5 * _MOST_SEARCH_ROWS
         fewest_rows, thinning = _DENSE_PILOT if factorise.dense else _STRUCTURED_PILOT
+        thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
         if len(y) >= fewest_rows and model.n_blocks >= thinning * _FEWEST_PILOT_BLOCKS:
             pilot, rows = model.subset(_pilot_rows(model, y, thinning))
-            start = self._search(Factoriser(pilot, factorise.name), y[rows], start, objective)[
-                0
-            ].theta
-        return OPTIMIZERS[self.optimizer](objective(factorise, y), start, model.expression.bounds)
+            smaller = replace(objective, factorise=Factoriser(pilot, factorise.name), y=y[rows])
+            found = self._search(smaller, start)
+            if enough:
+                return found
+            start = found[0].theta
+        return OPTIMIZERS[self.optimizer](objective, start, model.expression.bounds)
 
     def _warn_if_short(self, point: Point, converged: bool, bounds: Array, typical: Array) -> None:
         pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)
@@ -86,7 +79,7 @@ class Tuner:
             problem = "before it converged. Refit from there with kernel=model.kernel_, or simplify"
         else:
             return
-        warnings.warn(f"The search stopped {problem}.", ConvergenceWarning, stacklevel=6)
+        warnings.warn(f"The search stopped {problem}.", ConvergenceWarning, stacklevel=5)
 
 
 def _pilot_rows(model: Model, y: Array, thinning: int) -> Indices:

@@ -19,6 +19,12 @@ _ACCOUNTABILITY = PublicFile(
     "PIRI/accountability_data_regressions.csv",
     "af776745ba2f6fb2f49594b52fc0bc200eaf2883a0621f3491bba139cf55efd2",
 )
+_COUNTRIES = PublicFile(
+    "mledoze/countries",
+    "5e9f370050f83ad2ba4cb885f75d66114badf72c",
+    "dist/countries.csv",
+    "a88af407ec37fdc7fa7652c08785aefd96f26a944b6653b942410d70ba29db2f",
+)
 _SENATE = PublicFile(
     "rdpackages/rdrobust",
     "34aac070469e13b82c53ac26d1f0aac2d597d54a",
@@ -77,13 +83,18 @@ def fetch_shaming(*, data_home: DataHome = None, return_X_y: bool = False) -> An
     return _bundle(frame, columns, "PIRILead1", credit, return_X_y)
 
 
-def fetch_infant_mortality(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
+def fetch_infant_mortality(
+    *, coords: bool = False, data_home: DataHome = None, return_X_y: bool = False
+) -> Any:
     """Fetch government accountability and infant mortality, by country and year.
 
     The data is from Lührmann, Marquardt and Mechkova (2020): its 4,354 complete rows.
 
     Parameters
     ----------
+    coords : bool, default=False
+        Whether to add each country's ``latitude`` and ``longitude``, from the data set
+        mledoze/countries (Open Database Licence).
     data_home, return_X_y
         As in `fetch_shaming`.
 
@@ -98,6 +109,11 @@ def fetch_infant_mortality(*, data_home: DataHome = None, return_X_y: bool = Fal
         "urban_cow violence_domestic communist rx_infant v2x_corr"
     )
     frame = pd.read_csv(_ACCOUNTABILITY.fetch(data_home))
+    if coords:
+        places = pd.read_csv(_COUNTRIES.fetch(data_home), index_col="cca3")["latlng"]
+        places = places.rename({"UNK": "XKX"}).str.split(",", expand=True).astype(float)
+        frame = frame.join(places.set_axis(["latitude", "longitude"], axis=1), "country_text_id")
+        columns += " latitude longitude"
     return _bundle(frame, columns, "infant", "Lührmann, Marquardt and Mechkova (2020).", return_X_y)
 
 

@@ -1,6 +1,7 @@
 """The panel model's linear mean, as basis functions with standard normal coefficients."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -9,10 +10,6 @@ from .._typing import Array, Indices
 from ._decomposition import Decomposition
 
 MEANS = ("correlated", "linear", "constant", "zero")
-
-# The prior standard deviation of each orthonormal direction, over the outcome's. It shrinks a
-# slope by at most 1e-4 / n of itself, which leaves least squares as good as untouched.
-_WIDTH = 100.0
 
 
 @dataclass(frozen=True)
@@ -44,14 +41,26 @@ class LinearMean:
 
     def basis(self, X: Array) -> Array:
         """Evaluate the basis functions at the rows of the feature matrix `X`."""
-        if not self.loadings.any():
-            return np.tile(self.intercept, (len(X), 1))
+        return reduce(np.add, self.split_basis(X))
+
+    def split_basis(self, X: Array) -> list[Array]:
+        """Return the basis as a sum: the covariates' part, then that of each factor's means."""
         Z = (X[:, self.columns] - self.covariates.centre) / self.covariates.scale
-        return self.intercept + _regressors(Z, X, self.parts) @ self.loadings
+        edges = Z.shape[1] + self.parts.within.axes.shape[1] * np.arange(len(self.parts.factors))
+        pieces = (
+            np.split(_regressors(Z, X, self.parts), edges, axis=1),
+            np.split(self.loadings, edges),
+        )
+        first, *others = (columns @ loadings for columns, loadings in zip(*pieces, strict=True))
+        return [self.intercept + first, *others]
 
     def shift(self, direction: Array) -> Array:
         """Return how the basis changes as the features move by `direction`; means stay fixed."""
-        return self._in_regressors(direction) @ self.loadings
+        return (
+            direction[..., self.columns]
+            / self.covariates.scale
+            @ self.loadings[: len(self.columns)]
+        )
 
     def confounders(self, direction: Array) -> Indices | None:
         """Return the features that hide a move along `direction`, or None if nothing does.
@@ -80,9 +89,9 @@ class LinearMean:
 
 
 def fit_mean(
-    kind: str, X: Array, columns: Indices, factors: list[int], weights: Array | None, scale: float
+    kind: str, X: Array, columns: Indices, factors: list[int], weights: Array | None, width: float
 ) -> LinearMean:
-    """Build the mean of this `kind` for an outcome of size `scale`."""
+    """Build the mean of this `kind` with a prior standard deviation of `width` per direction."""
     covariates = Span.of(X[:, columns])
     Z = (X[:, columns] - covariates.centre) / covariates.scale
     parts = Decomposition.of(
@@ -94,7 +103,6 @@ def fit_mean(
     constant = np.ones(0 if kind == "zero" else 1)
     intercept = np.append(constant, np.zeros(slopes.shape[1]))
     loadings = np.pad(slopes, ((0, 0), (len(constant), 0)))
-    width = _WIDTH * scale
     return LinearMean(columns, covariates, parts, regressors, width * intercept, width * loadings)
 
 

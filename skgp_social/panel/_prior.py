@@ -1,6 +1,7 @@
 """The default covariance of a panel."""
 
 import operator
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
@@ -18,24 +19,34 @@ _VARIANCE_BOUNDS = (1e-7, 1e5)
 _LENGTH_SCALE_BOUNDS = (1e-3, 1e3)
 # With fewer rows per period than this, a period's intercept cannot be told from noise.
 _ROWS_PER_PERIOD = 1.5
+_MOST_PERIODS = 300
+
+#: The kernels of linear models: noise alone, or with intercepts for units and periods.
+LINEAR_KERNELS = ("noise", "intercepts")
 
 
 def panel_kernel(
-    X: TableLike, y: VectorLike, unit: Key | None = None, time: Key | None = None
+    X: TableLike,
+    y: VectorLike,
+    unit: Key | None = None,
+    time: Key | None = None,
+    *,
+    coords: Sequence[Key] | None = None,
 ) -> Kernel:
     """Build `PanelGPRegressor`'s default kernel, as a starting point for your own.
 
     It is the sum of a squared-exponential surface over the covariates with one length scale
     each, an intercept and a Matérn-3/2 trend per unit, an intercept per period, and noise.
     Where few rows share a period, as in a single series, a common trend takes the place of
-    the periods' intercepts.
+    the periods' intercepts, as it does where there are hundreds of periods. `coords` add a smooth
+    surface over space and time.
 
     Parameters
     ----------
     X : data frame or array of shape (n_rows, n_columns)
     y : vector of shape (n_rows,)
         The data, which set starting values and bounds. Incomplete rows are ignored.
-    unit, time : str or int, optional
+    unit, time, coords : optional
         As in `PanelGPRegressor`.
 
     Returns
@@ -43,13 +54,23 @@ def panel_kernel(
     Kernel
         In the units of the data.
     """
-    design = build_design(X, y, None, panel_roles(unit, time), "drop")
+    design = build_design(X, y, None, panel_roles(unit, time, coords), "drop")
     return default_kernel(design, outcome_variance(design.y - design.y.mean()))
 
 
-def panel_roles(unit: Key | None, time: Key | None) -> dict[str, Role]:
+def panel_roles(
+    unit: Key | None, time: Key | None, coords: Sequence[Key] | None
+) -> dict[str, Role]:
     """Return the roles of a panel's columns."""
-    return {"unit": Role(unit, "id"), "time": Role(time, "time")}
+    if coords is not None and (isinstance(coords, str) or np.shape(coords) != (2,)):
+        raise ValueError(f"coords must name two columns, latitude and longitude, not {coords!r}.")
+    north, east = (None, None) if coords is None else coords
+    return {
+        "unit": Role(unit, "id"),
+        "time": Role(time, "time"),
+        "latitude": Role(north, "number"),
+        "longitude": Role(east, "number"),
+    }
 
 
 def outcome_variance(centred: Array) -> float:
@@ -66,43 +87,71 @@ def intercept_roles(design: Design) -> list[str]:
     return found
 
 
-def default_kernel(design: Design, variance: float) -> Kernel:
-    """Build the kernel that `panel_kernel` describes, for an outcome of this `variance`."""
-    schema, values = design.schema, design.rows.values
-    start = VARIANCE_SHARE * variance
+def default_kernel(
+    design: Design, variance: float, kind: str | None = None, noisy: bool = True
+) -> Kernel:
+    """Build the kernel that `panel_kernel` describes, or the `kind` that a linear model has."""
+    parts, schema = _Parts(design, variance), design.schema
+    roles, varying = schema.roles, np.ptp(design.rows.values, axis=0) > 0
+    grouped = [] if kind == "noise" else intercept_roles(design)
+    if "time" in grouped and kind is None and _has_too_many_periods(design):
+        grouped.remove("time")
+    terms = [parts.scaled(parts.same(role)) for role in grouped]
+    if kind is None:
+        covariates = [i for i in schema.covariates if varying[i]]
+        numeric = [i for i in covariates if schema.n_categories(i) <= 2]
+        factors = [parts.smooth(numeric, one_each=True)] if numeric else []
+        factors += [parts.smooth([i]) for i in covariates if i not in numeric]
+        terms = [parts.scaled(*factors), *terms] if factors else terms
+        time = [roles["time"]] if "time" in roles and varying[roles["time"]] else []
+        if time and "unit" in grouped:
+            terms.append(parts.scaled(parts.same("unit"), parts.smooth(time, Matern, nu=1.5)))
+        if time and "unit" not in grouped:
+            terms.append(parts.scaled(parts.smooth(time, Matern, nu=1.5)))
+        elif time and "time" not in grouped:
+            terms.append(parts.scaled(parts.smooth(time)))
+        if "latitude" in roles:
+            space = parts.smooth([roles["latitude"], roles["longitude"]])
+            terms.append(parts.scaled(space, *(parts.smooth([i]) for i in time)))
+    terms += [default_noise(variance)] if noisy else []
+    return reduce(operator.add, terms) if terms else ConstantKernel(1e-12, "fixed")
 
-    def key(position: int) -> Any:
-        return schema.names[position] if isinstance(schema.names[position], str) else position
 
-    def scaled(*factors: Kernel) -> Kernel:
-        return reduce(
-            operator.mul, factors, ConstantKernel(start, _around(start, _VARIANCE_BOUNDS))
-        )
+def _has_too_many_periods(design: Design) -> bool:
+    """Return whether an intercept per period would cost more than all the rest.
 
-    def smooth(positions: list[int], kind: type[RBF] = RBF, **shape: float) -> Kernel:
-        if schema.n_categories(positions[0]) > 2:
-            indicators = values[:, positions] == np.arange(schema.n_categories(positions[0]))
-            scales = np.sqrt([np.mean(typical_length_scales(indicators) ** 2)])
-        else:
-            scales = typical_length_scales(values[:, positions])
-        first = scales.item() if len(scales) == 1 else scales
+    Leaving them out spares the effects, which the periods' covariate means protect.
+    """
+    n_periods = len(np.unique(design.rows.values[:, design.schema.roles["time"]]))
+    return n_periods > _MOST_PERIODS or (n_periods > 50 and n_periods * len(design.y) > 2e7)
+
+
+class _Parts:
+    """Kernels on a design's columns, with starting values and bounds on the data's scale."""
+
+    def __init__(self, design: Design, variance: float) -> None:
+        self.schema, self.start = design.schema, VARIANCE_SHARE * variance
+        self.features = design.schema.expand(design.rows.values)
+
+    def _key(self, position: int) -> Any:
+        name = self.schema.names[position]
+        return name if isinstance(name, str) else position
+
+    def scaled(self, *factors: Kernel) -> Kernel:
+        amplitude = ConstantKernel(self.start, _around(self.start, _VARIANCE_BOUNDS))
+        return reduce(operator.mul, factors, amplitude)
+
+    def same(self, role: str) -> Kernel:
+        return UnitIndicator(self._key(self.schema.roles[role]))
+
+    def smooth(
+        self, positions: list[int], kind: type[RBF] = RBF, one_each: bool = False, **shape: float
+    ) -> Kernel:
+        columns = [column for i in positions for column in self.schema.feature_columns(i)]
+        scales = typical_length_scales(self.features[:, columns])
+        first = scales if one_each and len(scales) > 1 else float(np.sqrt(np.mean(scales**2)))
         inner = kind(first, _around(first, _LENGTH_SCALE_BOUNDS), **shape)
-        return Columns([key(position) for position in positions], inner)
-
-    varying = [i for i in schema.covariates if np.ptp(values[:, i]) > 0]
-    numeric = [i for i in varying if schema.n_categories(i) <= 2]
-    groups = [numeric, *([i] for i in varying if i not in numeric)]
-    terms = [scaled(*(smooth(group) for group in groups if group))] if varying else []
-
-    intercepts = {r: UnitIndicator(key(schema.roles[r])) for r in intercept_roles(design)}
-    terms += [scaled(indicator) for indicator in intercepts.values()]
-    if (time := schema.roles.get("time")) is not None and np.ptp(values[:, time]) > 0:
-        if "unit" in intercepts:
-            unit = UnitIndicator(key(schema.roles["unit"]))
-            terms.append(scaled(unit, smooth([time], Matern, nu=1.5)))
-        if len(intercepts) < 2:
-            terms.append(scaled(smooth([time], Matern, nu=1.5)))
-    return reduce(operator.add, [*terms, default_noise(variance)])
+        return Columns([self._key(position) for position in positions], inner)
 
 
 def default_noise(variance: float) -> Kernel:

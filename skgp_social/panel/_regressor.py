@@ -1,36 +1,36 @@
 """The panel regressor."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+import pandas as pd
+from sklearn.base import RegressorMixin
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
-from .._design import Design, Rows, build_design, check_choice, record_features
-from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
-from .._gp.choice import SOLVERS, Factoriser
-from .._gp.functional import Functional, Groups
-from .._gp.model import arrange
-from .._gp.posterior import Posterior
-from .._gp.structured import StructuredSolver
-from .._gp.tuning import OPTIMIZERS, Tuner
-from .._resources import one_thread
-from .._typing import Array, Indices, Key, TableLike, VectorLike
-from ..kernels._expression import Expression, Variable, compile_kernel
-from ..kernels._nodes import White
-from ._mean import MEANS, fit_mean
-from ._prior import default_kernel, default_noise, intercept_roles, outcome_variance, panel_roles
-from ._report import judge, summarise
+from .._design import Design, Rows, check_choice
+from .._effects import Change, Estimates, Summary
+from .._gp.evidence import LogPosterior
+from .._gp.functional import Groups
+from .._resources import one_thread, require_memory
+from .._typing import Array, Key, TableLike
+from ._prior import intercept_roles, outcome_variance
+from ._reading import ReadingMixin
+from ._report import summarise
 
-# The low-rank error of the final posterior. Its square root bounds the error of an estimate, as
-# a share of its standard error.
-_POSTERIOR_TOLERANCE = 1e-4
-# A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
-_EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
+# The mean's prior standard deviation per orthonormal direction, over the outcome's. It shrinks a
+# slope by at most 1e-4 / n of itself, which leaves least squares as good as untouched.
+_MEAN_WIDTH = 100.0
+_LINEAR_MODELS = {
+    "pooled": {"kernel": "noise", "mean": "linear"},
+    "random": {"kernel": "intercepts", "mean": "linear"},
+    "fixed": {"kernel": "intercepts", "mean": "correlated"},
+}
 
 
-class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
+class PanelGPRegressor(RegressorMixin, ReadingMixin):
     """Gaussian-process regression for panel data, with marginal effects.
 
     Without `unit` and `time` it is a cross-sectional model, and with `time` alone a single
@@ -41,9 +41,13 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
     unit, time : str or int, optional
         The columns (or index levels) that identify units and periods; positions for an array.
         Dates are counted in years.
-    kernel : Kernel, optional
+    coords : pair of str or int, optional
+        The columns of latitude and longitude, in degrees. They add a smooth term over space and
+        time, whose length scale in space is in kilometres.
+    kernel : Kernel, "noise" or "intercepts", optional
         The whole covariance, in the data's own units. A ``WhiteKernel`` in it is the noise;
-        otherwise noise is added and learned. By default, `panel_kernel`.
+        otherwise noise is added and learned. By default, `panel_kernel`. The two names are
+        the kernels of the models that `linear` gives.
     mean : {"correlated", "linear", "constant", "zero"}, default="correlated"
         The mean, whose coefficients are integrated out under a wide prior. "correlated" is
         linear in the covariates and in their unit and period means, which removes confounding
@@ -57,6 +61,9 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
     solver : {"auto", "dense", "structured"}, default="auto"
         "dense" is exact, and cubic in the rows. "structured" treats the covariance as unit
         blocks plus low rank. "auto" takes the faster.
+    integrate : bool, default=False
+        Whether predictions and effects average over the hyperparameters' posterior, rather than
+        use its mode. It takes about 30 times as long.
     variance : {"robust", "posterior"}, default="robust"
         The variance of average effects. "robust" is the larger of the posterior variance and a
         sandwich that is clustered by unit, with small-sample degrees of freedom.
@@ -90,125 +97,63 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
     True
     """
 
+    _objective, _is_noisy = LogPosterior, True
+
     def __init__(
         self,
         unit: Key | None = None,
         time: Key | None = None,
         *,
-        kernel: Kernel | None = None,
+        coords: Sequence[Key] | None = None,
+        kernel: Kernel | str | None = None,
         mean: str = "correlated",
         hyperpriors: bool = True,
         normalize_y: bool = True,
         optimizer: str | None = "auto",
         solver: str = "auto",
+        integrate: bool = False,
         variance: str = "robust",
         missing: str = "raise",
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.unit = unit
-        self.time = time
-        self.kernel = kernel
-        self.mean = mean
-        self.hyperpriors = hyperpriors
+        super().__init__(
+            unit,
+            time,
+            coords=coords,
+            kernel=kernel,
+            mean=mean,
+            hyperpriors=hyperpriors,
+            optimizer=optimizer,
+            solver=solver,
+            integrate=integrate,
+            variance=variance,
+            missing=missing,
+            random_state=random_state,
+            verbose=verbose,
+        )
         self.normalize_y = normalize_y
-        self.optimizer = optimizer
-        self.solver = solver
-        self.variance = variance
-        self.missing = missing
-        self.random_state = random_state
-        self.verbose = verbose
 
-    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
-        """Learn the hyperparameters, and condition on the data.
+    @classmethod
+    def linear(
+        cls, effects: str, unit: Key | None = None, time: Key | None = None, **params: Any
+    ) -> Self:
+        """Return a classical linear model as a special case.
 
         Parameters
         ----------
-        X : data frame or array of shape (n_rows, n_columns)
-        y : vector of shape (n_rows,)
-        sample_weight : vector of shape (n_rows,), optional
-            Sampling weights. Only their ratios matter, and intervals allow for their spread.
+        effects : {"pooled", "fixed", "random"}
+            Least squares, two-way fixed effects, or two-way random effects by REML.
+        unit, time, **params
+            As in the constructor. ``variance="posterior"`` gives the textbook standard errors.
 
         Returns
         -------
-        self
+        PanelGPRegressor
+            Not yet fitted.
         """
-        check_choice("mean", self.mean, MEANS)
-        check_choice("optimizer", self.optimizer, [*OPTIMIZERS, None])
-        check_choice("solver", self.solver, SOLVERS)
-        check_choice("variance", self.variance, ("robust", "posterior"))
-        design = build_design(X, y, sample_weight, panel_roles(self.unit, self.time), self.missing)
-        with one_thread():
-            self._fit(design)
-        record_features(self, design)
-        return self
-
-    def _fit(self, design: Design) -> None:
-        schema, features = design.schema, design.schema.expand(design.rows.values)
-        offset = float(design.y.mean()) if self.normalize_y else 0.0
-        variance = outcome_variance(design.y - (design.y.mean() if self.mean != "zero" else offset))
-        places = {role: schema.feature_columns(i)[0] for role, i in schema.roles.items()}
-        mean = fit_mean(
-            self.mean,
-            features,
-            np.array(schema.covariate_features, int),
-            [places[role] for role in intercept_roles(design)],
-            design.weights,
-            outcome_variance(design.y - offset) ** 0.5,
-        )
-        kernel, expression = self._compile(design, features, variance)
-        model = arrange(
-            features, mean.basis(features), expression, places.get("unit"), places.get("time")
-        )
-        factorise, y = Factoriser(model, self.solver), design.y[model.order] - offset
-        exact = self.kernel is not None and len(y) <= _MOST_EXACT_ROWS
-        tolerance = _EXACT_TOLERANCE if exact else _POSTERIOR_TOLERANCE
-        try:
-            params, n_iter = self._search(factorise, y, variance)
-            solver = factorise(params, tolerance)
-            log_evidence = solver.condition(y).log_evidence
-            if design.weights is not None:
-                # They sum to Kish's effective sample size, so that their spread costs precision.
-                weights = design.weights[model.order] / np.mean(design.weights**2)
-                solver = factorise(params, tolerance, weights=weights)
-        except np.linalg.LinAlgError as error:
-            raise ValueError(
-                f"The covariance {kernel} is not positive definite on this data. Give it a larger "
-                "WhiteKernel, or hyperparameters nearer to the scale of the data."
-            ) from error
-        if n_iter:
-            kernel.theta = np.log(params[expression.free])
-
-        self.design_, self.kernel_, self.n_iter_ = design, kernel, n_iter
-        self.mean_, self.offset_ = mean, offset
-        self.posterior_ = Posterior(solver, solver.condition(y))
-        self.solver_ = "structured" if isinstance(solver, StructuredSolver) else "dense"
-        self.log_marginal_likelihood_value_ = log_evidence
-        self.bic_ = float(
-            -2 * log_evidence + np.log(len(y)) * len(expression.bounds) * bool(n_iter)
-        )
-
-    def _compile(
-        self, design: Design, features: Array, variance: float
-    ) -> tuple[Kernel, Expression]:
-        if not isinstance(self.kernel, Kernel | None):
-            raise TypeError(f"kernel must be a scikit-learn Kernel, not {self.kernel!r}.")
-        schema = design.schema
-        variables = [Variable(n, schema.feature_columns(i)) for i, n in enumerate(schema.names)]
-        kernel = default_kernel(design, variance) if self.kernel is None else clone(self.kernel)
-        expression = compile_kernel(kernel, features, variables)
-        if not any(term.has(White) for term in expression.root.terms):
-            kernel += default_noise(variance)
-            expression = compile_kernel(kernel, features, variables)
-        return kernel, expression
-
-    def _search(self, factorise: Factoriser, y: Array, variance: float) -> tuple[Array, int]:
-        """Return the hyperparameters at the posterior mode, and the number of evaluations."""
-        expression = factorise.model.expression
-        if self.optimizer is None or not expression.free.any():
-            return expression.params, 0
-        tuner = Tuner(self.optimizer, self.hyperpriors, self.kernel is not None, self.verbose)
-        return expression.params_at(tuner.run(factorise, y, variance).theta), tuner.n_evaluations
+        check_choice("effects", effects, _LINEAR_MODELS)
+        return cls(unit, time, hyperpriors=False).set_params(**_LINEAR_MODELS[effects] | params)
 
     def predict(
         self,
@@ -243,15 +188,15 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         if return_cov:
             mean, covariance = self._joint(rows, include_noise)
             return rows.align(mean), rows.align(rows.align(covariance), axis=1)
-        functional = self._values(rows)
-        with one_thread():
-            if not return_std:
-                return rows.align(self.offset_ + self.posterior_.means(functional))
-            mean, variance = self.posterior_.pointwise(functional)
-        variance += self._doubt(functional)[0]
+        if not return_std:
+            with one_thread():
+                return rows.align(
+                    self.offset_ + self.posterior_.means(self.space_.values(rows.values))
+                )
+        mean, variance = self._latent(rows.values)
         if include_noise:
-            variance += self.posterior_.noise_variances(functional.points[0])
-        return rows.align(self.offset_ + mean), rows.align(np.sqrt(variance))
+            variance += self.posterior_.noise_variances(self.space_.inputs(rows.values))
+        return rows.align(mean), rows.align(np.sqrt(variance))
 
     def sample_y(
         self,
@@ -283,28 +228,91 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
         root = vectors * np.sqrt(np.maximum(values, 0.0))
         return rows.align(mean[:, None] + root @ rng.standard_normal((len(mean), n_samples)))
 
+    def outcome_weights(self, X: TableLike) -> pd.DataFrame:
+        """Write each prediction as a weighted sum of the training outcomes.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row per row of `X`, and one column per training row that was used, under their
+            indexes. Times those rows' outcomes, it is ``predict(X)``.
+        """
+        rows, training = self._new_rows(X), self.design_.rows
+        n = len(training.values)
+        require_memory(
+            4 * n * len(rows.values), "A weight for each pair of rows", "Pass fewer rows"
+        )
+        functional, members = self.space_.values(rows.values), self.posterior_.members
+        weights = np.empty((len(functional), n))
+        weights[:, self.posterior_.mode.solver.model.order] = sum(
+            m.outcome_weights(functional) for m in members
+        ) / len(members)
+        if self.offset_:
+            weights += (1 - weights.sum(axis=1, keepdims=True)) / n
+        return pd.DataFrame(rows.align(weights), rows.index, training.index[training.kept])
+
+    def held_out_residuals(self, leave_out: str = "row") -> pd.DataFrame:
+        """Compare each outcome with its prediction from the other rows, or the other units.
+
+        Hyperparameters and covariate means stay as they were fitted, so nothing is refitted.
+
+        Parameters
+        ----------
+        leave_out : {"row", "unit"}, default="row"
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``residual`` and its ``std_error``, under the training index.
+        """
+        check_is_fitted(self)
+        check_choice("leave_out", leave_out, ("row", "unit"))
+        posterior, rows = self.posterior_.mode, self.design_.rows
+        if leave_out == "unit" and (
+            posterior.solver.model.block_column is None or len(self.space_.cuts)
+        ):
+            raise ValueError(
+                'leave_out="unit" needs several units that were not cut into stretches.'
+            )
+        residuals, variances = posterior.held_out_residuals(leave_out == "unit")
+        table = np.column_stack([residuals, np.sqrt(variances)])[
+            np.argsort(posterior.solver.model.order)
+        ]
+        return pd.DataFrame(rows.align(table), rows.index, ["residual", "std_error"])
+
     def summary(self) -> Summary:
-        """Report the data, the fit and the average effects.
+        """Report the data, the fit, and the average effects beside those of fixed effects.
 
         Returns
         -------
         Summary
             It prints in a terminal and renders in a notebook.
         """
-        return summarise(self, self.marginal_effects())
+        effects = self.marginal_effects()
+        if intercept_roles(self.design_) and not isinstance(self.kernel, str):
+            periods = self.design_.codes("time")
+            # The means alone give the same slopes, and thousands of intercepts would be slow.
+            kernel = "intercepts" if periods is None or periods.max() < 100 else "noise"
+            fixed = self.linear("fixed", kernel=kernel)._fit(self.design_).marginal_effects()
+            if "note" in fixed:
+                fixed = fixed.mask(fixed["note"] != "")
+            effects.insert(8, "fixed_effects", fixed["estimate"])
+            effects.insert(9, "its_std_error", fixed["std_error"])
+        return summarise(self, "Panel Gaussian-process regression", effects)
 
-    def _values(self, rows: Rows) -> Functional:
-        features = self.design_.schema.expand(rows.values)
-        return Functional((features,), self.mean_.basis(features))
-
-    def _doubt(self, functional: Functional) -> tuple[Array, Indices]:
-        beta = self.posterior_.fit.beta
-        return self.mean_.doubt(functional.points[0], beta[len(beta) - functional.basis.shape[1] :])
+    def _scales(self, design: Design) -> tuple[float, float, float]:
+        offset = float(design.y.mean()) if self.normalize_y else 0.0
+        variance = outcome_variance(design.y - (design.y.mean() if self.mean != "zero" else offset))
+        return offset, variance, _MEAN_WIDTH * outcome_variance(design.y - offset) ** 0.5
 
     def _joint(self, rows: Rows, include_noise: bool) -> tuple[Array, Array]:
-        functional = self._values(rows)
+        functional = self.space_.values(rows.values)
         mean, covariance = self.posterior_.joint(functional)
-        doubt, codes = self._doubt(functional)
+        doubt, codes = self._doubt(rows.values)
         if doubt.any():
             covariance += np.outer(doubt**0.5, doubt**0.5) * np.equal.outer(codes, codes)
         if include_noise:
@@ -312,26 +320,15 @@ class PanelGPRegressor(EffectsMixin, RegressorMixin, BaseEstimator):
             covariance[np.diag_indices_from(covariance)] += noise
         return self.offset_ + mean, covariance
 
-    def _movable(self) -> list[int]:
-        schema = self.design_.schema
-        is_series = list(schema.roles) == ["time"] and not intercept_roles(self.design_)
-        return [*schema.covariates, schema.roles["time"]] if is_series else schema.covariates
-
-    def _judge(self, change: Change) -> Verdict:
-        return judge(self.design_, self.mean_, change)
+    def _combine(
+        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
+    ) -> Estimates:
+        functional = self.space_.combination(values, variants, np.tile(signs, (len(values), 1)))
+        found = self._summarise(functional, groups)
+        return found._replace(mean=found.mean + signs.sum() * self.offset_)
 
     def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
-        schema = self.design_.schema
-        points = (values,) if change.low is None else change.ends(values)
-        shift = self.mean_.shift(change.direction(schema))
-        functional = Functional(
-            tuple(map(schema.expand, points)),
-            np.broadcast_to(shift, (len(values), len(shift))),
-            schema.feature_columns(change.position),
-        )
-        if groups is None:
-            return Estimates(*self.posterior_.pointwise(functional))
-        mean, variance, influence = self.posterior_.averages(functional, groups)
-        if self.variance == "posterior":
-            return Estimates(mean, variance)
-        return Estimates.robust(mean, variance, influence, least=variance)
+        if change.low is not None:
+            return super()._estimate(change, values, groups)
+        direction = change.direction(self.design_.schema)
+        return self._summarise(self.space_.slopes(values, change.position, direction), groups)

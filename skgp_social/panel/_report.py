@@ -8,11 +8,13 @@ import pandas as pd
 from .._design import Design
 from .._effects import Change, Summary, Verdict
 from .._gp.functional import Groups
+from .._gp.solver import Solver
+from .._gp.structured import StructuredSolver
 from .._typing import Array, Indices
 from ._mean import LinearMean
 
 if TYPE_CHECKING:
-    from ._regressor import PanelGPRegressor
+    from ._base import PanelGP
 
 _PLURALS = {"unit": "units", "time": "periods"}
 _SINGULARS = {"unit": "unit", "time": "period"}
@@ -27,7 +29,7 @@ def judge(design: Design, mean: LinearMean, change: Change) -> Verdict:
             return Verdict(False, "it is collinear with other covariates' unit and period means")
         return Verdict.collinear(schema, change, hidden_by)
     if change.position in schema.covariates:
-        for role in schema.roles:
+        for role in (role for role in _PLURALS if role in schema.roles):
             codes = design.codes(role)
             if (
                 codes is not None
@@ -48,9 +50,18 @@ def _is_constant_within(values: Array, codes: Indices) -> bool:
     return bool(np.abs(deviations).max() <= 1e-9 * np.ptp(values))
 
 
-def summarise(model: "PanelGPRegressor", effects: pd.DataFrame) -> Summary:
+def _describe(solver: Solver) -> str:
+    if not isinstance(solver, StructuredSolver):
+        return "dense"
+    error = sum(term.error for term in solver.terms) / 2
+    return (
+        f"structured, rank {solver.n_anchors}, expected error in the log evidence below {error:.2g}"
+    )
+
+
+def summarise(model: "PanelGP", title: str, effects: pd.DataFrame) -> Summary:
     """Collect the facts of a fit."""
-    design, solver = model.design_, model.posterior_.solver
+    design, solver = model.design_, model.posterior_.mode.solver
     facts = design.facts()
     units, periods = design.codes("unit"), design.codes("time")
     if units is not None:
@@ -68,15 +79,20 @@ def summarise(model: "PanelGPRegressor", effects: pd.DataFrame) -> Summary:
             f"{'unbalanced' if absent else 'balanced'}: {absent:,} absent, "
             f"{np.sum(counts > 1):,} with several rows"
         )
+    if len(model.space_.cuts):
+        facts["Long units"] = f"cut into {len(model.space_.cuts) + 1} independent stretches of time"
     clusters = "row" if solver.model.block_column is None else "unit"
     robust = f"the larger of the posterior variance and the variance clustered by {clusters}"
     variance = robust if model.variance == "robust" else "the posterior variance"
     facts |= {
         "Mean": model.mean,
         "Kernel": str(model.kernel_),
-        "Solver": model.solver_ + (f", rank {solver.n_anchors}" * (model.solver_ != "dense")),
+        "Solver": _describe(solver),
+        "Hyperparameters": "integrated out"
+        if len(model.posterior_.members) > 1
+        else "at their mode",
         "Log evidence": f"{model.log_marginal_likelihood_value_:,.2f}",
         "BIC": f"{model.bic_:,.2f}",
         "Intervals": f"95%, from {variance}",
     }
-    return Summary("Panel Gaussian-process regression", facts, {"Average effects": effects})
+    return Summary(title, facts, {"Average effects": effects})

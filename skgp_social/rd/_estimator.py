@@ -17,7 +17,7 @@ from .._design import Role, build_design, check_choice, plain, record_features
 from .._design.groups import grouping_columns, number_groups
 from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
 from .._effects.estimates import check_level
-from .._effects.methods import labelled_table
+from .._effects.tables import labelled_table
 from .._gp.functional import Groups
 from .._resources import one_thread
 from .._typing import Array, Key, Mask, Sparse, TableLike, VectorLike
@@ -194,6 +194,7 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         by: Any = None,
         average: bool = True,
         level: float = 0.95,
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Estimate the effect at the cutoff; or, given a `variable`, f at `high` minus f at `low`.
 
@@ -207,7 +208,7 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
             The running variable or a covariate.
         low, high : number or label, optional
             Its two values.
-        X, average, level
+        X, average, level, weights
             As in `marginal_effects`.
         by : str, int, list of them, or vector, optional
             For the effect at the cutoff, each group is fitted on its own. Name the column of
@@ -220,9 +221,9 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         """
         if variable is not None:
             return super().first_difference(
-                variable, low, high, X, by=by, average=average, level=level
+                variable, low, high, X, by=by, average=average, level=level, weights=weights
             )
-        if not (low is high is X is None and average):
+        if not (low is high is X is weights is None and average):
             raise ValueError("The effect at the cutoff takes only by and level. Name a variable.")
         self._require_effect(level)
         if by is None:
@@ -245,12 +246,13 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         by: Any = None,
         average: bool = True,
         level: float = 0.95,
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Estimate the slopes in the running variable and the covariates, and the kink.
 
         Parameters
         ----------
-        X, variables, by, average, level
+        X, variables, by, average, level, weights
             As in `PanelGPRegressor.marginal_effects`.
 
         Returns
@@ -261,7 +263,7 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
             the ratio of that to the kink in `treatment`.
         """
         table = super().marginal_effects(
-            X, variables=variables, by=by, average=average, level=level
+            X, variables=variables, by=by, average=average, level=level, weights=weights
         )
         curves = self.curves_
         whole = X is None and by is None and average

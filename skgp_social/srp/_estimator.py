@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._design import Rows, check_choice, listing, plain, record_features
 from .._design.groups import number_groups
+from .._design.tables import as_table
 from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
 from .._effects.identification import Span
-from .._effects.methods import labelled_table
+from .._effects.tables import Audience, labelled_table
 from .._gp.functional import Groups
 from .._resources import chunks
 from .._typing import Array, Key, TableLike, VectorLike
@@ -336,6 +337,15 @@ class StackedRegressionPoststratifier(
     def _new_rows(self, X: TableLike) -> Rows:
         check_is_fitted(self)
         return self.stack_.encoding.schema.read(self, X)
+
+    def _audience(self, X: TableLike | None, by: Any, average: bool, weights: Any) -> Audience:
+        # A frame's cells differ in size, so a plain average over its rows would mislead.
+        counted = (
+            X is not None and "count" in as_table(X) and "count" not in self.design_.schema.names
+        )
+        return super()._audience(
+            X, by, average, "count" if weights is None and counted else weights
+        )
 
     def _judge(self, change: Change) -> Verdict:
         schema = self.design_.schema

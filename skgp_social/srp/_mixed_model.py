@@ -24,8 +24,19 @@ _TOLERANCE = 0.01
 # Wide enough to count as flat, and narrow enough to keep a separated logit finite.
 _FLAT_VARIANCE = 100.0
 _LEAST_VARIANCE = 1e-9
-# Scales are set for logits. These convert the terms' and the areas' to a standardised outcome.
-_GAUSSIAN_UNITS = (0.22, 0.42)
+
+
+class Prior(NamedTuple):
+    """A gamma prior on each block's standard deviation, with the shape ``firmness + 1``.
+
+    A positive firmness keeps it from collapsing to zero, as the maximum of the evidence often
+    does (Chung, Rabe-Hesketh, Dorie, Gelman and Liu 2013). The terms' own scales are multiplied
+    by `term_scale`, and the areas' intercepts have `area_scale`.
+    """
+
+    firmness: float
+    term_scale: float
+    area_scale: float
 
 
 class Normal(NamedTuple):
@@ -122,14 +133,9 @@ class MixedModel:
 
 
 class Fitter:
-    """Fits one design to one survey.
+    """Fits one design to one survey."""
 
-    With a positive `firmness` a, each block's standard deviation has a gamma prior with shape
-    a + 1 and the block's scale. That keeps it from collapsing to zero, as the maximum of the
-    evidence often does (Chung, Rabe-Hesketh, Dorie, Gelman and Liu 2013).
-    """
-
-    def __init__(self, survey: Survey, terms: Terms, area_scale: float) -> None:
+    def __init__(self, survey: Survey, terms: Terms, prior: Prior) -> None:
         n, width = len(survey.y), sum(terms.widths)
         require_memory(
             3 * (n + width) * width,
@@ -139,11 +145,11 @@ class Fitter:
         self.survey, self.terms, self.binary = survey, terms, survey.encoding.binary
         self.X, self.areas = terms.matrix(survey.values), survey.encoding.areas(survey.values)
         self.block_of = np.repeat(np.arange(len(terms.widths)), terms.widths)
-        term_unit, area_unit = (1.0, 1.0) if self.binary else _GAUSSIAN_UNITS
-        self.scales = np.append(term_unit * terms.scales, area_unit * area_scale)
+        self.firmness = prior.firmness
+        self.scales = np.append(prior.term_scale * terms.scales, prior.area_scale)
         self._reweigh(np.full(n, link(np.clip(survey.mean, 0.02, 0.98), self.binary)))
 
-    def fit(self, firmness: float) -> MixedModel:
+    def fit(self) -> MixedModel:
         """Estimate the variances and the coefficients."""
         variances = np.where(np.isinf(self.scales), _FLAT_VARIANCE, (self.scales / 2) ** 2)
         noise = 1.0
@@ -152,7 +158,7 @@ class Fitter:
         for _ in range(_MOST_REWEIGHTINGS):
             for _ in range(_MOST_VARIANCE_STEPS):
                 before = variances
-                variances, noise = self._update(variances, noise, firmness)
+                variances, noise = self._update(variances, noise)
                 if np.max(np.abs(variances**0.5 - before**0.5) / self.scales) < _TOLERANCE:
                     break
             solution = self._solve(self.normal, variances, noise)
@@ -187,7 +193,7 @@ class Fitter:
     def _solve(self, normal: Normal, variances: Array, noise: float) -> Solution:
         return Solution.of(normal, noise, variances[self.block_of], variances[-1])
 
-    def _update(self, variances: Array, noise: float, firmness: float) -> tuple[Array, float]:
+    def _update(self, variances: Array, noise: float) -> tuple[Array, float]:
         """Take one of MacKay's steps: a block's sum of squares over its degrees of freedom."""
         solution = self._solve(self.normal, variances, noise)
         root = lapack.dtrtri(solution.factor, lower=True)[0]
@@ -201,8 +207,8 @@ class Fitter:
         df = np.maximum(
             np.append(self.terms.widths, len(solution.intercepts)) - doubt / variances, 1e-12
         )
-        pull = np.sqrt(variances) / self.scales if firmness else 0.0
-        updated = ((squares + firmness * variances) / (df + pull)).clip(
+        pull = np.sqrt(variances) / self.scales if self.firmness else 0.0
+        updated = ((squares + self.firmness * variances) / (df + pull)).clip(
             _LEAST_VARIANCE, _FLAT_VARIANCE
         )
         fixed = np.isinf(self.scales)

@@ -81,9 +81,9 @@ def read_survey(
     random_state: Any,
 ) -> tuple[Design, Survey]:
     """Check, encode and split the arguments of ``fit``."""
-    design = build_design(X, y, sample_weight, {"area": Role(area, "id")}, missing, two_valued=True)
+    design = build_design(X, y, sample_weight, {"area": Role(area, "id")}, missing, "either")
     encoding, values, n = Encoding.of(design), design.rows.values, len(design.y)
-    weights = np.ones(n) if design.weights is None else design.weights / np.mean(design.weights**2)
+    weights = np.ones(n) if design.effective_weights is None else design.effective_weights
     keys = [values[:, predictor.position] for predictor in encoding.predictors]
     order = np.lexsort((weights, design.y, *keys, encoding.areas(values)))
     rng = check_random_state(random_state)

@@ -156,5 +156,5 @@ def test_shaming(real_data):
 
 
 def test_infant_mortality_has_the_papers_rows(real_data):
-    X = fetch_infant_mortality().data
-    assert (*X.shape, X["country_name"].nunique()) == (4354, 14, 147)
+    X = fetch_infant_mortality(coords=True).data
+    assert (*X.shape, X["country_name"].nunique()) == (4354, 16, 147)

@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from .._mixed_model import Fitter, MixedModel
+from .._mixed_model import Fitter, MixedModel, Prior
 from .._survey import Survey
 from .._terms import Terms
 from ._base import SurveyLearner, Trained
 
-# The prior's firmness, and the scale of the areas' intercepts. Intervals need more of both than
-# predictions do, because a survey with few respondents per area hardly detects those intercepts.
-_FOR_PREDICTION, _FOR_INTERVALS = (0.35, 0.1), (1.0, 0.3)
+# By whether the outcome is binary: scales are in log odds, or else in its standard deviations.
+# Intervals need looser priors than predictions do, because a survey with few respondents per area
+# hardly detects how much areas differ.
+_FOR_PREDICTION = {True: Prior(0.35, 1.0, 0.1), False: Prior(0.35, 0.22, 0.042)}
+_FOR_INTERVALS = {True: Prior(1.0, 1.0, 0.3), False: Prior(1.0, 0.6, 0.126)}
+# With no firmness the scales only set where the search starts.
+_CLASSICAL = Prior(0.0, 0.5, 0.2)
 
 
 class MultilevelLearner(SurveyLearner):
@@ -20,8 +24,9 @@ class MultilevelLearner(SurveyLearner):
     """
 
     def _train(self, survey: Survey) -> Trained:
-        fitter = Fitter(survey, Terms.of(survey.encoding, survey.values, deep=False), 0.25)
-        return _trained(fitter, fitter.fit(0.0))
+        return _trained(
+            Fitter(survey, Terms.of(survey.encoding, survey.values, deep=False), _CLASSICAL)
+        )
 
 
 class DeepMultilevelLearner(SurveyLearner):
@@ -32,20 +37,20 @@ class DeepMultilevelLearner(SurveyLearner):
     """
 
     def _train(self, survey: Survey) -> Trained:
-        return _trained(*_fit_deep(survey, *_FOR_PREDICTION))
+        return _trained(_deep_fitter(survey, _FOR_PREDICTION))
 
 
 def uncertainty_model(survey: Survey) -> MixedModel:
     """Return the deep model whose posterior gives a stack its intervals."""
-    return _fit_deep(survey, *_FOR_INTERVALS)[1]
+    return _deep_fitter(survey, _FOR_INTERVALS).fit()
 
 
-def _fit_deep(survey: Survey, firmness: float, area_scale: float) -> tuple[Fitter, MixedModel]:
+def _deep_fitter(survey: Survey, priors: dict[bool, Prior]) -> Fitter:
     terms = Terms.of(survey.encoding, survey.values, deep=True, smooth=True)
-    fitter = Fitter(survey, terms, area_scale)
-    return fitter, fitter.fit(firmness)
+    return Fitter(survey, terms, priors[survey.encoding.binary])
 
 
-def _trained(fitter: Fitter, model: MixedModel) -> Trained:
+def _trained(fitter: Fitter) -> Trained:
+    model = fitter.fit()
     spread = float(np.sqrt(model.variances[-1])) * model.encoding.scale
     return Trained(model, fitter.out_of_fold(model), {"area_sd": spread})

@@ -1,0 +1,221 @@
+"""What the panel regressor and classifier share: the fit, and the plumbing of effects."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._design import Design, build_design, check_choice, record_features
+from .._effects import Change, EffectsMixin, Estimates, Verdict
+from .._gp.choice import SOLVERS, Factoriser
+from .._gp.evidence import LogPosterior
+from .._gp.functional import Functional, Groups
+from .._gp.hyperpriors import Hyperprior, scaled_hyperprior
+from .._gp.mixture import N_MEMBERS, Mixture, sample_hyperparameters
+from .._gp.model import arrange
+from .._gp.posterior import Posterior
+from .._gp.structured import StructuredSolver
+from .._gp.tuning import OPTIMIZERS, Tuner
+from .._resources import one_thread, require_memory
+from .._typing import Array, Indices, Key, TableLike, VectorLike
+from ..kernels._expression import Expression, Variable, compile_kernel
+from ..kernels._nodes import White
+from ._mean import MEANS
+from ._prior import LINEAR_KERNELS, default_kernel, default_noise, intercept_roles, panel_roles
+from ._report import judge
+from ._space import InputSpace
+
+# The low-rank error of the final posterior. Its square root bounds the error of an estimate, as
+# a share of its standard error.
+_POSTERIOR_TOLERANCE = 1e-4
+# A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
+_EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
+
+
+class PanelGP(EffectsMixin, BaseEstimator):
+    """A latent Gaussian process over a panel. Subclasses say how it is observed."""
+
+    _objective: ClassVar[type[LogPosterior]]
+    _is_noisy: ClassVar[bool]
+
+    def __init__(
+        self,
+        unit: Key | None = None,
+        time: Key | None = None,
+        *,
+        coords: Sequence[Key] | None = None,
+        kernel: Kernel | str | None = None,
+        mean: str = "correlated",
+        hyperpriors: bool = True,
+        optimizer: str | None = "auto",
+        solver: str = "auto",
+        integrate: bool = False,
+        variance: str = "robust",
+        missing: str = "raise",
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.unit = unit
+        self.time = time
+        self.coords = coords
+        self.kernel = kernel
+        self.mean = mean
+        self.hyperpriors = hyperpriors
+        self.optimizer = optimizer
+        self.solver = solver
+        self.integrate = integrate
+        self.variance = variance
+        self.missing = missing
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @abstractmethod
+    def _scales(self, design: Design) -> tuple[float, float, float]:
+        """Return f's offset, its typical variance, and the prior width of the mean."""
+
+    @abstractmethod
+    def _combine(
+        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
+    ) -> Estimates:
+        """Estimate the sum of the expected outcome at some `variants` of the rows, with `signs`."""
+
+    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
+        """Learn the hyperparameters, and condition on the data.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+        y : vector of shape (n_rows,)
+        sample_weight : vector of shape (n_rows,), optional
+            Sampling weights. Only their ratios matter, and intervals allow for their spread.
+
+        Returns
+        -------
+        self
+        """
+        check_choice("mean", self.mean, MEANS)
+        check_choice("optimizer", self.optimizer, [*OPTIMIZERS, None])
+        check_choice("solver", self.solver, SOLVERS)
+        check_choice("variance", self.variance, ("robust", "posterior"))
+        if not isinstance(self.kernel, Kernel | None):
+            check_choice("kernel, unless it is a Kernel,", self.kernel, LINEAR_KERNELS)
+        roles = panel_roles(self.unit, self.time, self.coords)
+        design = self._read(X, y, sample_weight, roles)
+        self._fit(design)
+        record_features(self, design)
+        return self
+
+    def _read(self, X: TableLike, y: VectorLike, weights: VectorLike | None, roles: Any) -> Design:
+        return build_design(X, y, weights, roles, self.missing)
+
+    def _fit(self, design: Design) -> Self:
+        offset, variance, width = self._scales(design)
+        with one_thread():
+            space = InputSpace.of(design, self.mean, width, may_cut=self.solver != "dense")
+            rows = space.values(design.rows.values)
+            kernel, expression = self._compile(design, rows.points[0], variance)
+            model = arrange(
+                rows.points[0], rows.basis, expression, space.place("unit"), space.place("time")
+            )
+            scaled = scaled_hyperprior(expression, model.X, variance)
+            prior = scaled if self.hyperpriors else Hyperprior.flat(len(scaled.centre))
+            objective = self._objective(
+                Factoriser(model, self.solver), design.y[model.order] - offset, prior
+            )
+            tuner = Tuner(str(self.optimizer), isinstance(self.kernel, Kernel), self.verbose)
+            try:
+                point = (
+                    tuner.run(objective, scaled.centre)
+                    if self.optimizer and len(scaled.centre)
+                    else None
+                )
+                params = expression.params if point is None else expression.params_at(point.theta)
+                mode, log_evidence = self._condition(objective, params, design, space)
+                members: tuple[Posterior, ...] = (mode,)
+                if self.integrate and point is not None:
+                    size = 2 * len(model.X) * (mode.solver.n_anchors + model.basis.shape[1])
+                    require_memory(N_MEMBERS * size, "integrate=True", "Set it to False")
+                    draws = map(expression.params_at, sample_hyperparameters(objective, point))
+                    members = tuple(self._condition(objective, p, design, space)[0] for p in draws)
+            except np.linalg.LinAlgError as error:
+                raise ValueError(
+                    f"The covariance {kernel} is not positive definite on this data. Give it a "
+                    "larger WhiteKernel, or hyperparameters nearer to the scale of the data."
+                ) from error
+        if point is not None:
+            kernel.theta = point.theta
+
+        self.design_, self.kernel_, self.n_iter_ = design, kernel, tuner.n_evaluations
+        self.space_, self.offset_, self.posterior_ = space, offset, Mixture(mode, members)
+        self.solver_ = "structured" if isinstance(mode.solver, StructuredSolver) else "dense"
+        self.log_marginal_likelihood_value_ = log_evidence
+        n_learned = 0 if point is None else len(point.theta)
+        self.bic_ = float(-2 * log_evidence + n_learned * np.log(len(design.y)))
+        return self
+
+    def _compile(self, design: Design, inputs: Array, variance: float) -> tuple[Kernel, Expression]:
+        schema = design.schema
+        variables = [Variable(n, schema.feature_columns(i)) for i, n in enumerate(schema.names)]
+        if isinstance(self.kernel, Kernel):
+            kernel = clone(self.kernel)
+        else:
+            kernel = default_kernel(design, variance, self.kernel, self._is_noisy)
+        expression = compile_kernel(kernel, inputs, variables)
+        if self._is_noisy and not any(term.has(White) for term in expression.root.terms):
+            kernel += default_noise(variance)
+            expression = compile_kernel(kernel, inputs, variables)
+        return kernel, expression
+
+    def _condition(
+        self, objective: LogPosterior, params: Array, design: Design, space: InputSpace
+    ) -> tuple[Posterior, float]:
+        """Return the posterior at these hyperparameters, and the unweighted log evidence."""
+        model = objective.factorise.model
+        exact = isinstance(self.kernel, Kernel) and len(model.X) <= _MOST_EXACT_ROWS
+        tolerance = _EXACT_TOLERANCE if exact else _POSTERIOR_TOLERANCE
+        posterior = objective.posterior(params, tolerance)
+        log_evidence = posterior.fit.log_evidence
+        if design.effective_weights is not None:
+            del posterior
+            posterior = objective.posterior(
+                params, tolerance, design.effective_weights[model.order]
+            )
+        kept = replace(
+            posterior, solver=posterior.solver.for_keeping(), clusters=space.clusters(model)
+        )
+        return kept, log_evidence
+
+    def _latent(self, values: Array) -> tuple[Array, Array]:
+        """Return the posterior mean and variance of f at each row."""
+        with one_thread():
+            mean, variance = self.posterior_.pointwise(self.space_.values(values))
+        return self.offset_ + mean, variance + self._doubt(values)[0]
+
+    def _doubt(self, values: Array) -> tuple[Array, Indices]:
+        beta, mean = self.posterior_.mode.fit.beta, self.space_.mean
+        return mean.doubt(
+            self.design_.schema.expand(values), beta[len(beta) - len(mean.intercept) :]
+        )
+
+    def _summarise(self, functional: Functional, groups: Groups | None) -> Estimates:
+        if groups is None:
+            return Estimates(*self.posterior_.pointwise(functional))
+        mean, variance, influence = self.posterior_.averages(functional, groups)
+        if self.variance == "posterior":
+            return Estimates(mean, variance)
+        return Estimates.robust(mean, variance, influence, least=variance)
+
+    def _movable(self) -> list[int]:
+        schema = self.design_.schema
+        is_series = list(schema.roles) == ["time"] and not intercept_roles(self.design_)
+        return [*schema.covariates, schema.roles["time"]] if is_series else schema.covariates
+
+    def _judge(self, change: Change) -> Verdict:
+        return judge(self.design_, self.space_.mean, change)
+
+    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
+        return self._combine(values, change.ends(values), np.array([1.0, -1.0]), groups)

@@ -1,0 +1,59 @@
+"""Model comparison by the evidence."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
+
+from ._base import PanelGP
+
+
+def compare(models: Mapping[str, PanelGP] | Sequence[PanelGP]) -> pd.DataFrame:
+    """Compare panel models that were fitted to the same outcomes.
+
+    The evidence depends on the wide prior of the mean, which costs each regressor about
+    ``log(100 * sqrt(n))``. Bayes factors are surest between models with the same mean.
+
+    Parameters
+    ----------
+    models : dict or list of fitted PanelGPRegressor or PanelGPClassifier
+
+    Returns
+    -------
+    pandas.DataFrame
+        Per ``model``: ``log_evidence``, ``bic``, the ``log_bayes_factor`` and ``bayes_factor``
+        against the best, and the ``probability`` if all were equally likely beforehand.
+    """
+    named = dict(models) if isinstance(models, Mapping) else dict(enumerate(models))
+    if not named or not all(isinstance(model, PanelGP) for model in named.values()):
+        raise TypeError("compare takes a dict or a list of fitted panel models.")
+    for model in named.values():
+        check_is_fitted(model)
+    (first, reference), *others = ((name, model.design_) for name, model in named.items())
+    for name, design in others:
+        if design.binary != reference.binary:
+            raise ValueError("A classifier's evidence cannot be compared with a regressor's.")
+        # Binary outcomes can agree by chance, so then the rows' labels must too.
+        same = np.array_equal(np.sort(design.y), np.sort(reference.y))
+        labels = (set(d.rows.index[d.rows.kept]) for d in (design, reference))
+        if not same or (
+            len(np.unique(design.y)) < len(design.y) / 2 and next(labels) != next(labels)
+        ):
+            raise ValueError(
+                f"The models {first!r} and {name!r} were fitted to different rows or outcomes "
+                f"({len(reference.y):,} and {len(design.y):,} rows). Drop incomplete rows first, "
+                "and fit both to what is left."
+            )
+    evidence = np.array([model.log_marginal_likelihood_value_ for model in named.values()])
+    return pd.DataFrame(
+        {
+            "model": list(named),
+            "log_evidence": evidence,
+            "bic": [model.bic_ for model in named.values()],
+            "log_bayes_factor": evidence - evidence.max(),
+            "bayes_factor": np.exp(evidence - evidence.max()),
+            "probability": softmax(evidence),
+        }
+    )

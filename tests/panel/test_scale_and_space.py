@@ -1,0 +1,87 @@
+"""Coordinates, integrated hyperparameters, capped ranks and long units."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+
+from skgp_social import PanelGPRegressor
+from skgp_social._gp import choice
+from skgp_social.datasets import make_panel
+
+
+@pytest.fixture
+def islands():
+    rng = np.random.default_rng(0)
+    X, y = make_panel("serial", random_state=0)
+    lat, lon = rng.uniform(-20, 20, (2, 40))[:, X["unit"]]
+    field = 3 * np.sin(lon / 8 + X["time"] / 4) + lat / 10
+    return X.assign(lat=lat, lon=lon), y + field
+
+
+def test_the_date_line_is_no_edge(islands):
+    X, y = islands
+    across = X.assign(lon=(X["lon"] + 360) % 360 - 180)
+    fits = [PanelGPRegressor("unit", "time", coords=("lat", "lon")).fit(d, y) for d in (X, across)]
+    assert_allclose(fits[0].predict(X), fits[1].predict(across), atol=1e-3)
+    assert "space" in set(fits[0].components()["component"])
+    with pytest.raises(ValueError, match="latitude and then longitude"):
+        PanelGPRegressor("unit", "time", coords=("lon", "lat")).fit(across, y)
+
+
+def test_neighbours_inform_a_new_unit(islands):
+    X, y = islands
+    seen = X["unit"] < 30
+    model = PanelGPRegressor("unit", "time", coords=("lat", "lon")).fit(X[seen], y[seen])
+    assert model.score(X[~seen], y[~seen]) > 0.6
+
+
+def test_integration_matches_quadrature():
+    """Two hyperparameters, so that a grid gives the exact mixture."""
+    rng = np.random.default_rng(0)
+    X, new = rng.uniform(-2, 2, (12, 1)), np.array([[0.3], [2.8]])
+    y = np.sin(2 * X[:, 0]) + 0.3 * rng.normal(size=12)
+    kernel = RBF(1.0, (0.05, 20)) + WhiteKernel(0.1, (1e-3, 10))
+    plain = PanelGPRegressor(mean="zero", hyperpriors=False, normalize_y=False)
+
+    moments, logs = [], []
+    for theta in np.stack(np.meshgrid(*np.linspace(*kernel.bounds.T, 22).T), -1).reshape(-1, 2):
+        fixed = plain.set_params(kernel=kernel.clone_with_theta(theta), optimizer=None).fit(X, y)
+        mean, std = fixed.predict(new, return_std=True)
+        moments.append([mean, mean**2 + std**2])
+        logs.append(fixed.log_marginal_likelihood_value_)
+    mean, square = np.average(moments, axis=0, weights=np.exp(logs))
+    std = np.sqrt(square - mean**2)
+
+    got = (
+        plain.set_params(kernel=kernel, optimizer="auto", integrate=True)
+        .fit(X, y)
+        .predict(new, True)
+    )
+    assert (np.abs(got[0] - mean) < 0.15 * std).all()
+    assert_allclose(got[1], std, rtol=0.15)
+
+
+def test_a_capped_rank_is_reported_and_still_covers(monkeypatch):
+    monkeypatch.setattr(choice, "_MOST_DENSE_ROWS", 0)
+    monkeypatch.setattr(choice, "_RANK_CAP", 40)
+    fits = [
+        PanelGPRegressor("unit", "time").fit(*make_panel("weak", random_state=s)) for s in range(20)
+    ]
+    table = pd.concat(model.marginal_effects(variables="x0") for model in fits)
+    assert ((table["conf_low"] < 0.05) & (table["conf_high"] > 0.05)).sum() >= 17
+    assert "rank 40, expected error in the log evidence below" in str(fits[0].summary())
+
+
+def test_long_units_are_cut_and_still_forecast():
+    X, y, slopes = make_panel(
+        "serial", n_units=6, n_periods=1500, return_truth=True, random_state=0
+    )
+    past = X["time"] < 1499
+    model = PanelGPRegressor("unit", "time").fit(X[past], y[past])
+    table = model.marginal_effects()
+    assert_allclose(table["estimate"], slopes.mean(), atol=0.06)
+    assert ((table["conf_high"] - table["estimate"]) / table["std_error"] > 2.57).all()  # Five df.
+    assert "15 independent stretches" in str(model.summary())
+    assert model.predict(X[~past], return_std=True, include_noise=True)[1].max() < 0.85
