@@ -1,20 +1,22 @@
 """Fitting time beside scikit-learn, GPyTorch and mgcv, on one thread.
 
-Usage: python benchmarks/panel_speed.py [simulation] [shaming]
-The simulation needs the extra "bench", and Rscript with mgcv.
+Usage: python benchmarks/panel_speed.py [simulation] [shaming] [classifier] [infant]
+GPyTorch comes with the extra "bench". The simulation needs Rscript with mgcv.
 """
 
 import subprocess
 import sys
 import warnings
 
+import numpy as np
 from harness import show, timed
+from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
 
-from skgp_social import PanelGPRegressor, panel_kernel
-from skgp_social.datasets import fetch_shaming, make_panel
+from skgp_social import PanelGPClassifier, PanelGPRegressor, panel_kernel
+from skgp_social.datasets import fetch_infant_mortality, fetch_shaming, make_panel
 from skgp_social.kernels import Columns, UnitIndicator
 
 PAPER = (
@@ -72,11 +74,45 @@ def shaming():
     }
 
 
+def classifier():
+    X, y = make_panel(n_units=100, random_state=0)
+    y = np.random.default_rng(0).random(len(y)) < expit(y - y.mean())
+    params = {"kernel": PAPER.k1, "mean": "zero", "hyperpriors": False}
+    ours, seconds = timed(lambda: PanelGPClassifier("unit", "time", **params).fit(X, y))
+    theirs, sklearn = timed(lambda: GaussianProcessClassifier(PAPER.k1).fit(X.to_numpy(), y))
+    gap = ours.log_marginal_likelihood_value_ - theirs.log_marginal_likelihood_value_
+    return {"seconds": seconds, "x sklearn": sklearn / seconds, "evidence - sklearn": gap}
+
+
+def infant(coords):
+    """GPyTorch gets ten times our time, from the same start."""
+    import torch_peer
+
+    X, y = fetch_infant_mortality(coords=coords, return_X_y=True)
+    model = PanelGPRegressor("country_name", "year", coords=list(X)[-2:] if coords else None)
+    with warnings.catch_warnings(action="error"):
+        seconds = timed(lambda: model.fit(X, y))[1]
+    effect = model.marginal_effects(variables="Accountability").iloc[0]
+    reached, gpytorch = timed(lambda: torch_peer.fit(*torch_peer.same_model(model), 10 * seconds))
+    return {
+        "coordinates": coords,
+        "accountability": f"{effect.estimate:.3f} ({effect.std_error:.3f})",
+        "seconds": seconds,
+        "GPyTorch's seconds": gpytorch,
+        "evidence - GPyTorch": model.log_marginal_likelihood_value_ - reached,
+    }
+
+
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
-    parts = sys.argv[1:] or ["simulation", "shaming"]
+    parts = sys.argv[1:] or ["simulation", "shaming", "classifier", "infant"]
     if "simulation" in parts:
         sizes = [(50, 0), (50, 1), (50, 2), (100, 0)]
         show("The paper's simulation and kernel", [simulation(*size) for size in sizes])
     if "shaming" in parts:
         show("The default model on the shaming data", [shaming()])
+    if "classifier" in parts:
+        show("The classifier on 2,000 rows", [classifier()])
+    if "infant" in parts:
+        for coords in (False, True):
+            show("Infant mortality", [infant(coords)])

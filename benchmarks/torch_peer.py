@@ -1,11 +1,31 @@
 """Exact GPs in GPyTorch: Cholesky in float64, fitted by L-BFGS."""
 
+import contextlib
+import functools
+import time
+
 import gpytorch
+import numpy as np
 import torch
-from gpytorch.kernels import RBFKernel, ScaleKernel
+from gpytorch.kernels import LinearKernel, MaternKernel, ProductKernel, RBFKernel, ScaleKernel
+from gpytorch.likelihoods import GaussianLikelihood
+
+from skgp_social._gp.hyperpriors import scaled_hyperprior
+from skgp_social.kernels._nodes import Radial
+from skgp_social.kernels._profiles import SQUARED_EXPONENTIAL
 
 torch.set_default_dtype(torch.float64)
 torch.set_num_threads(1)
+
+
+LOG = gpytorch.constraints.Positive(torch.exp, torch.log)
+
+
+class LogNormal(gpytorch.priors.NormalPrior):
+    """A normal density on the logarithm, with no Jacobian, as ours is."""
+
+    def log_prob(self, value):
+        return super().log_prob(value.log())
 
 
 class Indicator(gpytorch.kernels.Kernel):
@@ -14,8 +34,8 @@ class Indicator(gpytorch.kernels.Kernel):
 
 
 class Exact(gpytorch.models.ExactGP):
-    def __init__(self, X, y, kernel):
-        super().__init__(X, y, gpytorch.likelihoods.GaussianLikelihood())
+    def __init__(self, X, y, kernel, likelihood):
+        super().__init__(X, y, likelihood)
         self.kernel = kernel
 
     def forward(self, X):
@@ -27,19 +47,73 @@ def paper_kernel():
     return ScaleKernel(RBFKernel(ard_num_dims=2, active_dims=[0, 1])) + ScaleKernel(trend)
 
 
-def fit(X, y, kernel, max_iter=200):
-    """Return the log evidence that the search reaches."""
-    X, y = torch.tensor(X), torch.tensor(y)
-    model = Exact(X, y, kernel)
-    evidence = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
-    search = torch.optim.LBFGS(model.parameters(), max_iter=max_iter, line_search_fn="strong_wolfe")
+def same_model(model):
+    """Return the inputs, kernel and likelihood of a fitted default model, at its starting values."""
+    arranged, y = model.posterior_.mode.solver.model, model.design_.y - model.offset_
+    expression, width = arranged.expression, arranged.X.shape[1]
+    prior = scaled_hyperprior(expression, arranged.X, y.var())
+
+    def hyperprior(slot, size=1):
+        centre, precision = (
+            torch.tensor(a[slot : slot + size]).squeeze() for a in (prior.centre, prior.precision)
+        )
+        return LogNormal(centre, precision**-0.5)
+
+    def factor(node):
+        if not isinstance(node, Radial):
+            return Indicator(active_dims=node.columns)
+        kind = (
+            RBFKernel
+            if node.profile == SQUARED_EXPONENTIAL
+            else functools.partial(MaternKernel, 1.5)
+        )
+        ard = node.n_scales if node.n_scales > 1 else None
+        part = kind(
+            ard_num_dims=ard,
+            active_dims=node.columns,
+            lengthscale_prior=hyperprior(node.slot, node.n_scales),
+            lengthscale_constraint=LOG,
+        )
+        return part.initialize(
+            lengthscale=torch.tensor(expression.params[node.slot :][: node.n_scales])
+        )
+
+    kernel = LinearKernel(active_dims=range(width, width + arranged.basis.shape[1]))
+    kernel.initialize(variance=1.0).requires_grad_(False)
+    for amplitude, *factors in (t.factors for t in arranged.shared.terms + arranged.local.terms):
+        term = ScaleKernel(
+            ProductKernel(*map(factor, factors)),
+            outputscale_prior=hyperprior(amplitude.slot),
+            outputscale_constraint=LOG,
+        )
+        kernel += term.initialize(outputscale=float(expression.params[amplitude.slot]))
+    likelihood = GaussianLikelihood(hyperprior(len(prior.centre) - 1), LOG)
+    likelihood.noise = float(expression.params[-1])
+    return np.hstack([arranged.X, arranged.basis]), y[arranged.order], kernel, likelihood
+
+
+def fit(X, y, kernel, likelihood=None, most_seconds=np.inf):
+    """Return the highest log evidence that the search meets, before it ends or runs out of time."""
+    X, y, deadline, reached = (
+        torch.tensor(X),
+        torch.tensor(y),
+        time.process_time() + most_seconds,
+        [],
+    )
+    model = Exact(X, y, kernel, likelihood or GaussianLikelihood())
+    free = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    search = torch.optim.LBFGS(free, max_iter=200, line_search_fn="strong_wolfe")
 
     def loss():
+        if time.process_time() > deadline:
+            raise TimeoutError
         search.zero_grad()
-        value = -evidence(model(X), y)
-        value.backward()
-        return value
+        evidence = model.likelihood(model(X)).log_prob(y)
+        log_prior = sum(p.log_prob(value(m)).sum() for _, m, p, value, _ in model.named_priors())
+        reached.append(evidence.item())
+        (total := -(evidence + log_prior) / len(y)).backward()
+        return total
 
-    with gpytorch.settings.max_cholesky_size(len(y)):
+    with gpytorch.settings.max_cholesky_size(len(y)), contextlib.suppress(TimeoutError):
         search.step(loss)
-        return -loss().item() * len(y)
+    return max(reached)

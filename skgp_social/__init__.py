@@ -2,6 +2,7 @@
 
 from . import datasets, kernels, model_selection
 from ._design.census import frame_from_microdata, synthetic_frame
+from ._effects.pipelines import first_difference, marginal_effects
 from .panel import PanelGPClassifier, PanelGPRegressor, compare, panel_kernel
 from .rd import GPRegressionDiscontinuity
 from .srp import (
@@ -27,8 +28,10 @@ __all__ = [
     "StackedRegressionPoststratifier",
     "compare",
     "datasets",
+    "first_difference",
     "frame_from_microdata",
     "kernels",
+    "marginal_effects",
     "model_selection",
     "panel_kernel",
     "synthetic_frame",

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -13,6 +14,7 @@ settings.load_profile("seeded")
 def real_data():
     if not os.environ.get("SKGP_SOCIAL_DATA"):
         pytest.skip("SKGP_SOCIAL_DATA does not name a folder with the public data")
+    return Path(os.environ["SKGP_SOCIAL_DATA"])
 
 
 @pytest.fixture

@@ -2,7 +2,9 @@
 
 from .columns import Column, LabelColumn
 from .messages import check_choice, listing, plain
-from .schema import Design, Role, Rows, Schema, build_design, record_features
+from .rows import Rows
+from .schema import Schema
+from .training import Design, Role, build_design, record_features
 
 __all__ = [
     "Column",

@@ -8,7 +8,8 @@ import pandas as pd
 from .._typing import Array, Indices, TableLike
 from .census import read_counts
 from .messages import listing
-from .schema import Rows, Schema
+from .rows import Rows
+from .schema import Schema
 from .tables import as_table, as_vector, is_missing, locate
 
 
@@ -29,7 +30,7 @@ def grouping_columns(by: Any, schema: Schema, rows: Rows, X: TableLike | None) -
             else:
                 found[names[position]] = table.iloc[rows.kept, position].array
     else:
-        source = pd.DataFrame(index=rows.index) if X is None and rows.index_levels else X
+        source = pd.DataFrame(index=rows.index) if X is None and rows.levels else X
         labels = as_vector(by, "by", source, len(rows.kept))
         found["by" if labels.name is None else labels.name] = labels.iloc[rows.kept].array
     columns = pd.DataFrame(found, index=pd.RangeIndex(len(rows.values))).infer_objects()
@@ -44,6 +45,8 @@ def averaging_weights(weights: Any, rows: Rows, X: TableLike | None) -> Array:
         if X is None:
             raise ValueError(f"weights={weights!r} names a column of X, so pass X too.")
         return read_counts(as_table(X).iloc[rows.kept], weights, "X")
+    if X is None and len(weights) == len(rows.values):
+        return read_counts(pd.DataFrame({"weights": np.asarray(weights)}), "weights", "X")
     vector = as_vector(weights, "weights", X, len(rows.kept))
     return read_counts(vector.iloc[rows.kept].to_frame("weights"), "weights", "X")
 

@@ -2,72 +2,49 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from .._design import Design, Rows, Schema, listing, plain
-from .._design.groups import averaging_weights, grouping_columns, number_groups
+from .._design import Design, Rows, listing, plain
 from .._design.tables import locate
 from .._gp.functional import Groups
 from .._resources import one_thread
-from .._typing import Array, Indices, Key, TableLike
+from .._typing import Array, Key, TableLike
 from ..kernels._columns import as_keys
+from .changes import Change, Verdict, default_changes
 from .estimates import Estimates, check_level
 from .tables import Audience
 
 
-class Change(NamedTuple):
-    """A move of the column at `position` between two encoded values; without them, its slope."""
-
-    position: int
-    low: Array | float | None = None
-    high: Array | float | None = None
-
-    def ends(self, values: Array) -> tuple[Array, Array]:
-        """Return copies of `values` with the column at `high`, and at `low`."""
-        high, low = values.copy(), values.copy()
-        high[:, self.position], low[:, self.position] = self.high, self.low
-        return high, low
-
-    def direction(self, schema: Schema) -> Array:
-        """Return the move in the expanded features; for a slope, a move of one."""
-        move = self._replace(low=0.0, high=1.0) if self.low is None else self
-        high, low = move.ends(np.zeros((1, len(schema.columns))))
-        return (schema.expand(high) - schema.expand(low))[0]
-
-
-class Verdict(NamedTuple):
-    """Whether the data identify an effect, and what a reader should know about it."""
-
-    identified: bool = True
-    note: str = ""
-
-    @classmethod
-    def collinear(cls, schema: Schema, change: Change, features: Indices) -> "Verdict":
-        """Refuse a change that an exact relation among `features` hides."""
-        others = [
-            name
-            for i, name in enumerate(schema.names)
-            if i != change.position and np.isin(schema.feature_columns(i), features).any()
-        ]
-        return cls(False, f"it is collinear with {listing(others)}" if others else "it is constant")
-
-
 class EffectsMixin(ABC):
-    """The effect methods of an estimator that can estimate one `Change`."""
+    """The effect methods of an estimator that can estimate slopes and sums of predictions."""
 
     design_: Design
 
     @abstractmethod
-    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
-        """Estimate the change at each row of `values`, or its average in each of `groups`."""
+    def _combine(
+        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
+    ) -> Estimates:
+        """Estimate the sum of the mean outcome at some `variants` of the rows, times `signs`.
+
+        The result has one entry per row of `values`, or one average for each of `groups`.
+        """
 
     @abstractmethod
-    def _judge(self, change: Change) -> Verdict:
-        """Say whether the training data can tell this change apart from others."""
+    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
+        """Estimate the slope in one column, likewise."""
+
+    @abstractmethod
+    def _judge(self, position: int, direction: Array) -> Verdict:
+        """Say whether the training data identify a move of one column along these features."""
+
+    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
+        if change.low is None:
+            return self._slope(change.position, values, groups)
+        return self._combine(values, change.ends(values), np.array([1.0, -1.0]), groups)
 
     def _movable(self) -> list[int]:
         """Return the columns that have effects."""
@@ -166,17 +143,10 @@ class EffectsMixin(ABC):
         return position
 
     def _default_changes(self, position: int) -> list[tuple[Change, str]]:
-        schema, values = self.design_.schema, self.design_.rows.values[:, position]
-        low, high = values.min(), values.max()
-        if schema.n_categories(position) > 1:
-            levels = np.arange(schema.n_categories(position), dtype=float)
-        elif low < high and np.all((values == low) | (values == high)):
-            levels = np.array([low, high])
-        else:
-            return [(Change(position), "dY/dX")]
-        labels = [plain(label) for label in schema.columns[position].decode(levels)]
-        pairs = zip(levels[1:], labels[1:], strict=True)
-        return [(Change(position, levels[0], to), f"{label} - {labels[0]}") for to, label in pairs]
+        design = self.design_
+        return default_changes(
+            design.schema.columns[position], position, design.rows.values[:, position]
+        )
 
     def _new_rows(self, X: TableLike) -> Rows:
         check_is_fitted(self)
@@ -191,20 +161,17 @@ class EffectsMixin(ABC):
         design = self.design_
         self._require_variation()
         rows = design.rows if X is None else self._new_rows(X)
-        labels = grouping_columns(by, design.schema, rows, X)
-        if not average:
-            labels = labels.set_axis(np.flatnonzero(rows.kept)).reindex(range(len(rows.kept)))
-            return Audience(rows, labels, None)
-        codes, labels = number_groups(labels)
-        sizes = design.weights if X is None else None
-        if weights is not None:
-            sizes = averaging_weights(weights, rows, X)
-            if not np.bincount(codes, sizes).all():
-                raise ValueError("The weights are all zero in some group.")
-        return Audience(rows, labels, Groups.averaging(codes, sizes))
+        return Audience.of(
+            design.schema,
+            rows,
+            X,
+            by,
+            average,
+            design.weights if X is None and weights is None else weights,
+        )
 
     def _require_identified(self, change: Change) -> None:
-        identified, note = self._judge(change)
+        identified, note = self._judge(change.position, change.direction(self.design_.schema))
         if not identified:
             name = self.design_.schema.names[change.position]
             raise ValueError(f"The effect of {name!r} cannot be estimated: {note}.")
@@ -215,7 +182,7 @@ class EffectsMixin(ABC):
         check_level(level)
         found, notes = [], []
         for change, _ in changes:
-            identified, note = self._judge(change)
+            identified, note = self._judge(change.position, change.direction(self.design_.schema))
             if named and not identified:
                 self._require_identified(change)
             with one_thread():
@@ -227,5 +194,4 @@ class EffectsMixin(ABC):
             notes.append(note)
         terms = [self.design_.schema.names[change.position] for change, _ in changes]
         head = {"term": terms, "contrast": [text for _, text in changes]}
-        table = audience.table(head, found, level)
-        return table.assign(note=np.repeat(notes, len(audience.labels))) if any(notes) else table
+        return audience.table(head, found, level, notes)

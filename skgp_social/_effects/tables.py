@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._design import Rows
+from .._design import Rows, Schema
+from .._design.groups import averaging_weights, grouping_columns, number_groups
 from .._gp.functional import Groups
+from .._typing import TableLike
 from .estimates import Estimates
 
 
@@ -18,8 +20,27 @@ class Audience(NamedTuple):
     labels: pd.DataFrame
     groups: Groups | None
 
+    @classmethod
+    def of(
+        cls, schema: Schema, rows: Rows, X: TableLike | None, by: Any, average: bool, weights: Any
+    ) -> "Audience":
+        """Read the arguments of an effect method. `rows` encode `X`, or the training data."""
+        labels = grouping_columns(by, schema, rows, X)
+        if not average:
+            labels = labels.set_axis(np.flatnonzero(rows.kept)).reindex(range(len(rows.kept)))
+            return cls(rows, labels, None)
+        codes, labels = number_groups(labels)
+        sizes = None if weights is None else averaging_weights(weights, rows, X)
+        if not np.bincount(codes, sizes).all():
+            raise ValueError("The weights are all zero in some group.")
+        return cls(rows, labels, Groups.averaging(codes, sizes))
+
     def table(
-        self, head: dict[str, Any], found: Sequence[Estimates | None], level: float
+        self,
+        head: dict[str, Any],
+        found: Sequence[Estimates | None],
+        level: float,
+        notes: Sequence[str] = (),
     ) -> pd.DataFrame:
         """Tabulate what was `found` for each entry of `head`; None gives NaN."""
         results = np.full((3, len(found), len(self.labels)), np.nan)
@@ -30,7 +51,7 @@ class Audience(NamedTuple):
         table = labelled_table(head, self.labels, Estimates(*results.reshape(3, -1)).columns(level))
         if self.groups is None:
             table.index = self.rows.index[np.tile(np.arange(len(self.labels)), len(found))]
-        return table
+        return table.assign(note=np.repeat(notes, len(self.labels))) if any(notes) else table
 
 
 def labelled_table(

@@ -81,7 +81,10 @@ def sample_hyperparameters(objective: LogPosterior, mode: Point) -> Array:
         trust = 1 / (1 + len(centre) * weights @ weights)
         covariance += trust * (np.cov(thetas.T, aweights=weights, ddof=0) - covariance)
         centre = centre + trust * (weights @ thetas - centre)
-    return thetas[np.searchsorted(np.cumsum(weights), (np.arange(N_MEMBERS) + 0.5) / N_MEMBERS)]
+    # Taken in Sobol's own order, every fourth point would lie in the same corner.
+    order = np.argsort(thetas @ np.linalg.eigh(covariance)[1][:, -1])
+    chosen = np.searchsorted(np.cumsum(weights[order]), (np.arange(N_MEMBERS) + 0.5) / N_MEMBERS)
+    return thetas[order[chosen]]
 
 
 def _log_density(objective: LogPosterior, theta: Array) -> float:

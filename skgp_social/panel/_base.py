@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._design import Design, build_design, check_choice, record_features
-from .._effects import Change, EffectsMixin, Estimates, Verdict
+from .._effects import EffectsMixin, Estimates, Verdict
 from .._gp.choice import SOLVERS, Factoriser
 from .._gp.evidence import LogPosterior
 from .._gp.functional import Functional, Groups
@@ -76,12 +76,6 @@ class PanelGP(EffectsMixin, BaseEstimator):
     @abstractmethod
     def _scales(self, design: Design) -> tuple[float, float, float]:
         """Return f's offset, its typical variance, and the prior width of the mean."""
-
-    @abstractmethod
-    def _combine(
-        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
-    ) -> Estimates:
-        """Estimate the sum of the expected outcome at some `variants` of the rows, with `signs`."""
 
     def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
         """Learn the hyperparameters, and condition on the data.
@@ -214,8 +208,5 @@ class PanelGP(EffectsMixin, BaseEstimator):
         is_series = list(schema.roles) == ["time"] and not intercept_roles(self.design_)
         return [*schema.covariates, schema.roles["time"]] if is_series else schema.covariates
 
-    def _judge(self, change: Change) -> Verdict:
-        return judge(self.design_, self.space_.mean, change)
-
-    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
-        return self._combine(values, change.ends(values), np.array([1.0, -1.0]), groups)
+    def _judge(self, position: int, direction: Array) -> Verdict:
+        return judge(self.design_, self.space_.mean, position, direction)

@@ -133,12 +133,10 @@ class PanelGPClassifier(ClassifierMixin, ReadingMixin):
             mean=chances @ signs if groups is None else groups.matrix @ (chances @ signs)
         )
 
-    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
-        if change.low is not None:
-            return super()._estimate(change, values, groups)
-        step = _SLOPE_STEP * self.design_.rows.values[:, change.position].std()
-        at = values[:, change.position]
-        ends = Change(change.position, at - step, at + step).ends(values)
+    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
+        step = _SLOPE_STEP * self.design_.rows.values[:, position].std()
+        at = values[:, position]
+        ends = Change(position, at - step, at + step).ends(values)
         return self._combine(values, ends, np.array([0.5, -0.5]) / step, groups)
 
 

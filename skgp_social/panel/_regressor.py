@@ -327,8 +327,6 @@ class PanelGPRegressor(RegressorMixin, ReadingMixin):
         found = self._summarise(functional, groups)
         return found._replace(mean=found.mean + signs.sum() * self.offset_)
 
-    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
-        if change.low is not None:
-            return super()._estimate(change, values, groups)
-        direction = change.direction(self.design_.schema)
-        return self._summarise(self.space_.slopes(values, change.position, direction), groups)
+    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
+        direction = Change(position).direction(self.design_.schema)
+        return self._summarise(self.space_.slopes(values, position, direction), groups)

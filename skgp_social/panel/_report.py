@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._design import Design
-from .._effects import Change, Summary, Verdict
+from .._effects import Summary, Verdict
 from .._gp.functional import Groups
 from .._gp.solver import Solver
 from .._gp.structured import StructuredSolver
@@ -20,15 +20,15 @@ _PLURALS = {"unit": "units", "time": "periods"}
 _SINGULARS = {"unit": "unit", "time": "period"}
 
 
-def judge(design: Design, mean: LinearMean, change: Change) -> Verdict:
+def judge(design: Design, mean: LinearMean, position: int, direction: Array) -> Verdict:
     """Say whether the data identify a change, and from which comparisons."""
-    schema, values = design.schema, design.rows.values[:, change.position]
-    hidden_by = mean.confounders(change.direction(schema))
+    schema, values = design.schema, design.rows.values[:, position]
+    hidden_by = mean.confounders(direction)
     if hidden_by is not None:
         if not len(hidden_by):
             return Verdict(False, "it is collinear with other covariates' unit and period means")
-        return Verdict.collinear(schema, change, hidden_by)
-    if change.position in schema.covariates:
+        return Verdict.collinear(schema, position, hidden_by)
+    if position in schema.covariates:
         for role in (role for role in _PLURALS if role in schema.roles):
             codes = design.codes(role)
             if (
@@ -40,7 +40,7 @@ def judge(design: Design, mean: LinearMean, change: Change) -> Verdict:
                     note=f"never varies within a {_SINGULARS[role]}: only differences between "
                     f"{_PLURALS[role]} inform it"
                 )
-    if mean.needs_between(change.direction(schema)):
+    if mean.needs_between(direction):
         return Verdict(note="only differences between units or between periods inform it")
     return Verdict()
 

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._design import Role, build_design, check_choice, plain, record_features
@@ -20,11 +21,12 @@ from .._effects.estimates import check_level
 from .._effects.tables import labelled_table
 from .._gp.functional import Groups
 from .._resources import one_thread
-from .._typing import Array, Key, Mask, Sparse, TableLike, VectorLike
+from .._typing import Array, Key, Mask, TableLike, VectorLike
 from . import _checks
 from ._assignment import RULES, Assignment
 from ._curves import fit_curves
 from ._effect import discontinuity, effect, obstacle
+from ._functionals import combination, running_slope
 from ._report import summarise
 from ._study import Settings, Study
 
@@ -233,7 +235,9 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
         codes, labels = number_groups(grouping_columns(by, design.schema, design.rows, None))
         codes = codes[self._outside_donut(self.assignment_.study(design))]
         study, settings = self.curves_.study, self.curves_.settings
-        fits = [_checks.refit(study[codes == g], settings, level) for g in range(len(labels))]
+        fits = Parallel()(
+            delayed(_checks.refit)(study[codes == g], settings, level) for g in range(len(labels))
+        )
         numbers = pd.DataFrame(fits).drop(columns="n_rows").fillna({"note": ""})
         head = {"term": [self._term], "contrast": ["treated - untreated"]}
         return labelled_table(head, labels, dict(numbers.items()))
@@ -402,37 +406,24 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
     def _shown(self) -> list[int]:
         return self._movable()
 
-    def _judge(self, change: Change) -> Verdict:
-        schema, features = (
-            self.design_.schema,
-            np.array(self.design_.schema.covariate_features, int),
-        )
-        hidden_by = self.curves_.span.confounders(change.direction(schema)[features])
-        if not len(hidden_by):
+    def _judge(self, position: int, direction: Array) -> Verdict:
+        schema = self.design_.schema
+        features = np.array(schema.covariate_features, int)
+        moved = direction[features]
+        if not moved.any() or not len(hidden_by := self.curves_.span.confounders(moved)):
             return Verdict()
-        verdict = Verdict.collinear(schema, change, features[hidden_by])
-        if np.ptp(self.design_.rows.values[:, change.position]) and "constant" in verdict.note:
+        if np.ptp(self.design_.rows.values[:, position]) and set(features[hidden_by]) <= set(
+            schema.feature_columns(position)
+        ):
             return Verdict(False, "it is a function of the running variable")
-        return verdict
+        return Verdict.collinear(schema, position, features[hidden_by])
 
-    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
-        curves, sides = self.curves_, self.assignment_.sides
-        on_slopes = change.direction(self.design_.schema)[self.design_.schema.covariate_features]
-        if change.position != self.design_.schema.roles["running"]:
-            same = curves.estimate(np.zeros(len(curves.smoother)), on_slopes)[0]
-            n = len(values) if groups is None else groups.n_groups
-            return Estimates(*(np.broadcast_to(part, n) for part in same))
-        if change.low is None:
-            on_curves: Sparse = curves.splines.basis(*sides(values), order=1)
-            beyond = curves.beyond(*sides(values), order=1)
-        else:
-            high, low = map(sides, change.ends(values))
-            on_curves = curves.splines.basis(*high) - curves.splines.basis(*low)
-            beyond = curves.beyond(*high) + curves.beyond(*low)
-        if groups is None:
-            found = curves.pointwise(on_curves, np.zeros((1, len(on_slopes))))
-        else:
-            each = [curves.estimate(row)[0] for row in (groups.matrix @ on_curves).toarray()]
-            found = Estimates(*np.hstack([np.broadcast_arrays(*one) for one in each]))
-            beyond = (groups.matrix @ np.sqrt(beyond)) ** 2
-        return found._replace(variance=found.variance + beyond)
+    def _combine(
+        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
+    ) -> Estimates:
+        return combination(self.curves_, self.assignment_, variants, signs, groups)
+
+    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
+        if position == self.design_.schema.roles["running"]:
+            return running_slope(self.curves_, self.assignment_, values, groups)
+        return self._estimate(Change(position, 0.0, 1.0), values, groups)

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from .._design import Design, Schema
+from .._effects.identification import Span
 from .._typing import Array, Indices
 
 # A number with no more distinct values than this is a factor too.
@@ -42,7 +43,7 @@ class Predictor:
     def indicators(self, values: Array) -> Array:
         """Return one column per level. A number between two levels is shared between them."""
         column = values[:, [self.position]]
-        if self.categorical:
+        if self.categorical and (len(self.levels) > 2 or self.of_area):
             return (column == self.levels).astype(float)
         ranks = np.arange(len(self.levels))
         return np.maximum(1 - np.abs(np.interp(column, self.levels, ranks) - ranks), 0.0)
@@ -54,6 +55,8 @@ class Encoding:
 
     Attributes
     ----------
+    span : Span
+        Of the covariates' features, to tell which effects are identified.
     area_ranks : ndarray of shape (n_areas,)
         Each area code's place in our own order.
     centre, scale : float
@@ -62,6 +65,7 @@ class Encoding:
 
     schema: Schema
     predictors: tuple[Predictor, ...]
+    span: Span
     area_ranks: Indices
     binary: bool
     centre: float
@@ -96,7 +100,8 @@ class Encoding:
         binary = design.binary
         centre, scale = (0.0, 1.0) if binary else (design.y.mean(), design.y.std() or 1.0)
         schema = replace(design.schema, columns=columns)
-        return cls(schema, tuple(predictors), ranks, binary, float(centre), float(scale))
+        span = Span.of(schema.expand(values)[:, schema.covariate_features])
+        return cls(schema, tuple(predictors), span, ranks, binary, float(centre), float(scale))
 
     @property
     def n_areas(self) -> int:
@@ -127,6 +132,7 @@ def _predictor(schema: Schema, values: Array, position: int, areas: Indices | No
         by_area = np.empty(areas.max() + 1)
         by_area[areas] = column
         of_area = bool(np.abs(by_area[areas] - column).max() <= 1e-9 * np.ptp(column))
+    categorical |= len(levels) == 2 and not of_area
     continuous = not categorical and len(levels) > min(_MOST_LEVELS, max(len(column) / 5, 2))
     if continuous:
         levels = np.unique(np.quantile(column, _CONTINUOUS_KNOTS))

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -13,22 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 from .._design import Rows, check_choice, listing, plain, record_features
 from .._design.groups import number_groups
 from .._design.tables import as_table
-from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
-from .._effects.identification import Span
+from .._effects import EffectsMixin, Estimates, Summary, Verdict
 from .._effects.tables import Audience, labelled_table
 from .._gp.functional import Groups
-from .._resources import chunks
 from .._typing import Array, Key, TableLike, VectorLike
 from ._composition import NamedLearnersMixin
 from ._population import Population
 from ._stack import fit_stack
 from ._survey import read_survey
-from ._totals import Totals, calibrated
+from ._totals import Totals, calibrated, contrast, slope
 from .learners._base import TUNINGS
-
-# Trees and neighbours are step functions, so a slope is a difference over this many standard
-# deviations to either side.
-_SLOPE_STEP = 0.25
 
 
 class StackedRegressionPoststratifier(
@@ -347,34 +340,21 @@ class StackedRegressionPoststratifier(
             X, by, average, "count" if weights is None and counted else weights
         )
 
-    def _judge(self, change: Change) -> Verdict:
-        schema = self.design_.schema
+    def _judge(self, position: int, direction: Array) -> Verdict:
+        schema, stack = self.design_.schema, self.stack_
         features = np.array(schema.covariate_features, int)
-        span = Span.of(schema.expand(self.design_.rows.values)[:, features])
-        if len(hidden_by := span.confounders(change.direction(schema)[features])):
-            return Verdict.collinear(schema, change, features[hidden_by])
-        if any(
-            p.of_area and p.position == change.position for p in self.stack_.encoding.predictors
-        ):
+        if len(hidden_by := stack.encoding.span.confounders(direction[features])):
+            return Verdict.collinear(schema, position, features[hidden_by])
+        if any(p.of_area and p.position == position for p in stack.encoding.predictors):
             return Verdict(
                 note="never varies within an area: only differences between areas inform it"
             )
         return Verdict()
 
-    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
-        if groups is None:
-            parts = (values[rows] for rows in chunks(len(values), 256))
-            found = [self._estimate(change, v, Groups.averaging(np.arange(len(v)))) for v in parts]
-            return Estimates(*np.hstack([part[:2] for part in found]))
-        sums = groups.matrix
-        if change.low is None:
-            column = self.design_.rows.values[:, change.position]
-            # A number with few values moves at least halfway to the next.
-            step = max(_SLOPE_STEP * column.std(), np.median(np.diff(np.unique(column))) / 2)
-            at = values[:, change.position]
-            # Steps stay within the data, beyond which trees are flat.
-            low = np.maximum(at - step, np.minimum(column.min(), at - step * (at < column.min())))
-            high = np.minimum(at + step, np.maximum(column.max(), at + step * (at > column.max())))
-            change, sums = Change(change.position, low, high), sums * (1 / (high - low))
-        both = Totals.of(self.stack_, np.vstack(change.ends(values)), sparse.hstack([sums, -sums]))
-        return both.estimates(self.stack_.encoding)
+    def _combine(
+        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
+    ) -> Estimates:
+        return contrast(self.stack_, variants, np.tile(signs, (len(values), 1)), groups)
+
+    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
+        return slope(self.stack_, self.design_.rows.values[:, position], position, values, groups)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
@@ -13,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._design.export import as_frame, as_numeric_frame
 from .._effects import EffectsMixin
-from .._resources import chunks
+from .._resources import chunks, one_thread
 from .._typing import Array, Mask
 from ._encoding import Encoding
 from ._survey import Survey
@@ -78,11 +79,10 @@ def _fit(estimator: Any, survey: Survey, rows: Mask) -> ForeignModel:
     y, weights = encoding.centre + encoding.scale * survey.y[rows], survey.weights[rows]
     keyword = _weight_keyword(estimator) if np.ptp(weights) else None
     options = {keyword: weights / weights.mean()} if keyword else {}
-    estimator.fit(
-        model.table(survey.values[rows]),
-        y.astype(int) if is_classifier(estimator) else y,
-        **options,
-    )
+    # The weights are ours, not the caller's metadata, so they need no routing request.
+    with config_context(enable_metadata_routing=False), one_thread():
+        target = y.astype(int) if is_classifier(estimator) else y
+        estimator.fit(model.table(survey.values[rows]), target, **options)
     return model
 
 

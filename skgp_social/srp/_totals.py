@@ -1,5 +1,6 @@
 """Weighted sums of the stack's predictions, with their joint uncertainty."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,14 +8,19 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from .._effects import Estimates
+from .._effects import Change, Estimates
 from .._effects.estimates import check_level
 from .._gp.functional import Groups
 from .._gp.linalg import row_norms
+from .._resources import chunks
 from .._typing import Array, Sparse
 from ._encoding import Encoding
 from ._stack import Stack
 from ._survey import inverse_link, link, link_slope
+
+# Trees and neighbours are step functions, so a slope is a difference over this many standard
+# deviations to either side.
+_SLOPE_STEP = 0.25
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,38 @@ class Totals:
             link(self.mean, binary) + errors / link_slope(self.mean, binary), binary
         )
         return encoding.centre + encoding.scale * moved
+
+
+def contrast(
+    stack: Stack, variants: Sequence[Array], signs: Array, groups: Groups | None
+) -> Estimates:
+    """Estimate the sum of predictions at some `variants` of the rows, with one sign per row."""
+    if groups is not None:
+        sums = sparse.hstack([groups.matrix * column for column in signs.T])
+        return Totals.of(stack, np.vstack(variants), sums).estimates(stack.encoding)
+    found = []
+    for rows in chunks(len(signs), 256):
+        each = Groups.averaging(np.arange(len(signs[rows])))
+        found.append(
+            contrast(stack, [variant[rows] for variant in variants], signs[rows], each)[:2]
+        )
+    return Estimates(*np.hstack(found))
+
+
+def slope(
+    stack: Stack, seen: Array, position: int, values: Array, groups: Groups | None
+) -> Estimates:
+    """Estimate the slope in the column whose training values are `seen`."""
+    # A number with few values moves at least halfway to the next.
+    step = max(_SLOPE_STEP * seen.std(), float(np.median(np.diff(np.unique(seen)))) / 2)
+    at = values[:, position]
+    # A step that starts within the data ends there too, because trees are flat beyond it.
+    inside = (seen.min() <= at) & (at <= seen.max())
+    low, high = (
+        np.where(inside, end.clip(seen.min(), seen.max()), end) for end in (at - step, at + step)
+    )
+    signs = np.outer(1 / (high - low), [1, -1])
+    return contrast(stack, Change(position, low, high).ends(values), signs, groups)
 
 
 def calibrated(

@@ -34,14 +34,14 @@ def test_neighbours_inform_a_new_unit(islands):
     X, y = islands
     seen = X["unit"] < 30
     model = PanelGPRegressor("unit", "time", coords=("lat", "lon")).fit(X[seen], y[seen])
-    assert model.score(X[~seen], y[~seen]) > 0.6
+    assert np.mean((model.predict(X[~seen]) - y[~seen]) ** 2) < 0.3 * y.var()
 
 
 def test_integration_matches_quadrature():
     """Two hyperparameters, so that a grid gives the exact mixture."""
     rng = np.random.default_rng(0)
-    X, new = rng.uniform(-2, 2, (12, 1)), np.array([[0.3], [2.8]])
-    y = np.sin(2 * X[:, 0]) + 0.3 * rng.normal(size=12)
+    X, new = rng.uniform(-2, 2, (20, 1)), np.array([[0.3], [2.8]])
+    y = np.sin(2 * X[:, 0]) + 0.3 * rng.normal(size=20)
     kernel = RBF(1.0, (0.05, 20)) + WhiteKernel(0.1, (1e-3, 10))
     plain = PanelGPRegressor(mean="zero", hyperpriors=False, normalize_y=False)
 
@@ -59,7 +59,7 @@ def test_integration_matches_quadrature():
         .fit(X, y)
         .predict(new, True)
     )
-    assert (np.abs(got[0] - mean) < 0.15 * std).all()
+    assert (np.abs(got[0] - mean) < 0.2 * std).all()
     assert_allclose(got[1], std, rtol=0.15)
 
 

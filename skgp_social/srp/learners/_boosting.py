@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid
+from sklearn.utils.parallel import Parallel, delayed
 
 from ..._resources import chunks, progress
 from ..._typing import Array
@@ -37,8 +38,7 @@ class BoostingLearner(SurveyLearner):
     def _train(self, survey: Survey) -> Trained:
         import xgboost
 
-        points, binary = survey.encoding.compact(survey.values), survey.encoding.binary
-        weights = survey.weights / survey.weights.mean()
+        binary = survey.encoding.binary
         common = {
             "objective": "binary:logistic" if binary else "reg:squarederror",
             "base_score": float(np.clip(survey.mean, CERTAINTY, 1 - CERTAINTY)) if binary else 0.0,
@@ -48,36 +48,45 @@ class BoostingLearner(SurveyLearner):
             "seed_per_iteration": True,
         }
 
-        def matrix(rows: Any) -> Any:
-            return xgboost.DMatrix(points[rows], survey.y[rows], weight=weights[rows], nthread=1)
-
-        folds = [(rows, matrix(~rows), matrix(rows)) for rows in survey.held_out]
-        grid = progress(ParameterGrid(_GRIDS[self.tuning]), "Boosting")
-        results = ((*self._stop_early(survey, folds, common | point), point) for point in grid)
-        _, n_rounds, out_of_fold, point = min(results, key=lambda result: result[0])
-        booster = xgboost.train(common | point, matrix(slice(None)), n_rounds)
+        grid = list(ParameterGrid(_GRIDS[self.tuning]))
+        results = Parallel()(
+            delayed(_stop_early)(survey, common | point, self.tuning)
+            for point in progress(grid, "Boosting")
+        )
+        (_, n_rounds, out_of_fold), point = min(
+            zip(results, grid, strict=True), key=lambda r: r[0][0]
+        )
+        booster = xgboost.train(common | point, _matrices(survey, [slice(None)])[0], n_rounds)
         model = BoostingModel(survey.encoding, np.frombuffer(booster.save_raw(), np.uint8))
         return Trained(model, out_of_fold, point | {"n_rounds": n_rounds})
 
-    def _stop_early(
-        self, survey: Survey, folds: list[Any], params: dict[str, Any]
-    ) -> tuple[float, int, Array]:
-        """Boost all folds in step; return the lowest loss, its rounds and its predictions."""
-        import xgboost
 
-        boosters = [xgboost.Booster(params, [train, test]) for _, train, test in folds]
-        best = (np.inf, 0, survey.y)
-        for done in range(_STRIDE, _MOST_ROUNDS[self.tuning] + 1, _STRIDE):
-            predictions = np.empty(len(survey.y))
-            for booster, (rows, train, test) in zip(boosters, folds, strict=True):
-                for step in range(done - _STRIDE, done):
-                    booster.update(train, step)
-                predictions[rows] = booster.predict(test, validate_features=False)
-            if (loss := survey.loss(predictions)) < best[0]:
-                best = loss, done, predictions
-            elif done - best[1] >= _PATIENCE[self.tuning]:
-                break
-        return best
+def _matrices(survey: Survey, subsets: list[Any]) -> list[Any]:
+    import xgboost
+
+    points, weights = survey.encoding.compact(survey.values), survey.weights / survey.weights.mean()
+    return [xgboost.DMatrix(points[s], survey.y[s], weight=weights[s], nthread=1) for s in subsets]
+
+
+def _stop_early(survey: Survey, params: dict[str, Any], tuning: str) -> tuple[float, int, Array]:
+    """Boost all folds in step; return the lowest loss, its rounds and its predictions."""
+    import xgboost
+
+    held_out = survey.held_out
+    trains, tests = _matrices(survey, [~rows for rows in held_out]), _matrices(survey, held_out)
+    boosters = [xgboost.Booster(params, pair) for pair in zip(trains, tests, strict=True)]
+    best = (np.inf, 0, survey.y)
+    for done in range(_STRIDE, _MOST_ROUNDS[tuning] + 1, _STRIDE):
+        predictions = np.empty(len(survey.y))
+        for booster, rows, train, test in zip(boosters, held_out, trains, tests, strict=True):
+            for step in range(done - _STRIDE, done):
+                booster.update(train, step)
+            predictions[rows] = booster.predict(test, validate_features=False)
+        if (loss := survey.loss(predictions)) < best[0]:
+            best = loss, done, predictions
+        elif done - best[1] >= _PATIENCE[tuning]:
+            break
+    return best
 
 
 @dataclass(frozen=True)

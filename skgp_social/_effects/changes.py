@@ -1,0 +1,59 @@
+"""The moves of a covariate whose effects are estimated."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._design import Column, LabelColumn, Schema, listing, plain
+from .._typing import Array, Indices
+
+
+class Change(NamedTuple):
+    """A move of the column at `position` between two encoded values; without them, its slope."""
+
+    position: int
+    low: Array | float | None = None
+    high: Array | float | None = None
+
+    def ends(self, values: Array) -> tuple[Array, Array]:
+        """Return copies of `values` with the column at `high`, and at `low`."""
+        high, low = values.copy(), values.copy()
+        high[:, self.position], low[:, self.position] = self.high, self.low
+        return high, low
+
+    def direction(self, schema: Schema) -> Array:
+        """Return the move in the expanded features; for a slope, a move of one."""
+        move = self._replace(low=0.0, high=1.0) if self.low is None else self
+        high, low = move.ends(np.zeros((1, len(schema.columns))))
+        return (schema.expand(high) - schema.expand(low))[0]
+
+
+class Verdict(NamedTuple):
+    """Whether the data identify an effect, and what a reader should know about it."""
+
+    identified: bool = True
+    note: str = ""
+
+    @classmethod
+    def collinear(cls, schema: Schema, position: int, features: Indices) -> "Verdict":
+        """Refuse a move of one column that an exact relation among `features` hides."""
+        others = [
+            name
+            for i, name in enumerate(schema.names)
+            if i != position and np.isin(schema.feature_columns(i), features).any()
+        ]
+        return cls(False, f"it is collinear with {listing(others)}" if others else "it is constant")
+
+
+def default_changes(column: Column, position: int, values: Array) -> list[tuple[Change, str]]:
+    """Return a slope, or contrasts with the first level, each with its label."""
+    low, high = values.min(), values.max()
+    if isinstance(column, LabelColumn) and len(column.levels) > 1:
+        levels = np.arange(len(column.levels), dtype=float)
+    elif low < high and np.all((values == low) | (values == high)):
+        levels = np.array([low, high])
+    else:
+        return [(Change(position), "dY/dX")]
+    labels = [plain(label) for label in column.decode(levels)]
+    pairs = zip(levels[1:], labels[1:], strict=True)
+    return [(Change(position, levels[0], to), f"{label} - {labels[0]}") for to, label in pairs]

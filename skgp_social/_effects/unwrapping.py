@@ -1,0 +1,78 @@
+"""Find the estimator inside pipelines, searches and target transformations."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from .._typing import Array, TableLike
+from .methods import EffectsMixin
+
+
+@dataclass(frozen=True)
+class Unwrapped:
+    """A `model` that is `transformers`, then a `final` estimator, then a factor `target_scale`.
+
+    The factor is NaN where the target's transformation is not linear and increasing.
+    """
+
+    model: Any
+    transformers: tuple[Any, ...]
+    final: Any
+    target_scale: float
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        """Peel off every wrapper."""
+        check_is_fitted(model)
+        final, transformers, scale = model, [], 1.0
+        while True:
+            if isinstance(final, FrozenEstimator):
+                final = final.estimator
+            elif isinstance(final, Pipeline):
+                *steps, final = (step for _, step in final.steps)
+                transformers += [step for step in steps if step not in (None, "passthrough")]
+            elif isinstance(final, TransformedTargetRegressor):
+                scale *= _linear_factor(final.transformer_)
+                final = final.regressor_
+            elif hasattr(final, "best_estimator_"):
+                final = final.best_estimator_
+            else:
+                return cls(model, tuple(transformers), final, scale)
+
+    @property
+    def ours(self) -> EffectsMixin | None:
+        """The final estimator, if it can give intervals for the model's effects."""
+        return (
+            self.final if isinstance(self.final, EffectsMixin) and self.target_scale > 0 else None
+        )
+
+    @property
+    def direct(self) -> EffectsMixin | None:
+        """The final estimator, if its own effects are the model's."""
+        return self.ours if not self.transformers and self.target_scale == 1 else None
+
+    def transform(self, X: TableLike) -> TableLike:
+        """Return what the final estimator sees."""
+        for transformer in self.transformers:
+            X = transformer.transform(X)
+        return X
+
+    def predict(self, X: TableLike) -> Array:
+        """Return the mean outcome, which for a classifier is the second class's probability."""
+        if not is_classifier(self.model):
+            return np.ravel(self.model.predict(X))
+        if len(self.model.classes_) != 2:
+            raise ValueError("Effects of a classifier need exactly two classes.")
+        return self.model.predict_proba(X)[:, 1]
+
+
+def _linear_factor(transformer: Any) -> float:
+    with np.errstate(all="ignore"):
+        steps = np.diff(np.ravel(transformer.inverse_transform(np.arange(-3.0, 4.0)[:, None])))
+    return float(steps.mean()) if np.allclose(steps, steps[0], rtol=1e-6, atol=0) else np.nan

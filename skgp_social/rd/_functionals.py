@@ -1,0 +1,61 @@
+"""Slopes and contrasts of the fitted curves away from the cutoff."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from .._effects import Estimates
+from .._gp.functional import Groups
+from .._typing import Array, Sparse
+from ._assignment import Assignment
+from ._curves import Curves
+
+
+def running_slope(
+    curves: Curves, assignment: Assignment, values: Array, groups: Groups | None
+) -> Estimates:
+    """Estimate the slope in the running variable."""
+    sides, none = assignment.sides(values), np.zeros_like(assignment.covariates(values))
+    return _estimate(
+        curves, curves.splines.basis(*sides, 1), none, curves.beyond(*sides, 1), groups
+    )
+
+
+def combination(
+    curves: Curves,
+    assignment: Assignment,
+    variants: Sequence[Array],
+    signs: Array,
+    groups: Groups | None,
+) -> Estimates:
+    """Estimate a contrast between some `variants` of the rows."""
+    on_slopes = np.tensordot(signs, [assignment.covariates(variant) for variant in variants], 1)
+    on_curves, beyond = (
+        sparse.csr_array((len(on_slopes), len(curves.smoother))),
+        np.zeros(len(on_slopes)),
+    )
+    sides = [assignment.sides(variant) for variant in variants]
+    if any((score != sides[0][0]).any() for score, _ in sides):
+        for sign, side in zip(signs, sides, strict=True):
+            on_curves += sign * curves.splines.basis(*side)
+            beyond += sign * np.sqrt(curves.beyond(*side)) * np.sign(side[0])
+    return _estimate(curves, on_curves, on_slopes, beyond**2, groups)
+
+
+def _estimate(
+    curves: Curves, on_curves: Sparse, on_slopes: Array, beyond: Array, groups: Groups | None
+) -> Estimates:
+    if groups is None:
+        found = curves.pointwise(on_curves, on_slopes)
+    else:
+        size = on_curves.shape[1]
+        averages = np.hstack([(groups.matrix @ on_curves).toarray(), groups.matrix @ on_slopes])
+        # A covariate's slope is the same in every group, and need be estimated only once.
+        distinct, which = np.unique(
+            averages.astype("f4"), axis=0, return_index=True, return_inverse=True
+        )[1:]
+        each = (curves.estimate(row[:size], row[size:])[0] for row in averages[distinct])
+        found = Estimates(*np.hstack([np.broadcast_arrays(*one) for one in each])[:, which])
+        beyond = (groups.matrix @ np.sqrt(beyond)) ** 2
+    return found._replace(variance=found.variance + beyond)
