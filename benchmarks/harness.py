@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 
 def timed(job, budget=1.0):
-    """Return `job()` and its median time on one thread, repeating it for `budget` seconds."""
+    """Return `job()` and its median CPU time on one thread, repeating it for `budget` seconds."""
     times = []
     with threadpool_limits(1):
         while not times or sum(times) < budget:
-            start = time.perf_counter()
+            start = time.process_time()
             result = job()
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
     return result, float(np.median(times))
 
 

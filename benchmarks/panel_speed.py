@@ -28,7 +28,7 @@ PLAIN = {"kernel": PAPER, "mean": "zero", "hyperpriors": False, "normalize_y": F
 MGCV = """
 suppressMessages(library(mgcv)); d <- read.csv(file("stdin")); d$unit <- factor(d$unit)
 fit <- function() bam(y ~ s(x0, x1) + s(time, unit, bs="fs", k=15), data=d, discrete=TRUE)
-cat(min(replicate(2, system.time(suppressWarnings(fit()))[["elapsed"]])))
+cat(min(replicate(2, sum(system.time(suppressWarnings(fit()))[1:2]))))
 """
 
 

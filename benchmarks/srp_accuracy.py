@@ -1,7 +1,7 @@
 """Area error, coverage and speed beside lme4's MRP and an R stack, on the same draws.
 
-Usage: python benchmarks/srp_accuracy.py [draws]
-It needs the CES data, and Rscript with lme4, glmnet, kknn, ranger and xgboost.
+Usage: python benchmarks/srp_accuracy.py [draws] [alone]
+It needs the CES data and, unless alone, Rscript with lme4, glmnet, kknn, ranger and xgboost.
 """
 
 import functools
@@ -76,14 +76,14 @@ def mrp_errors(model, frame):
     return model.stack_.encoding.scale * np.sqrt((on_terms**2).sum(1) + (on_areas**2).sum(1))
 
 
-def draw(seed, case):
+def draw(seed, case, alone):
     X, y, frame, truth = CASES[case](seed)
     start = time.process_time()
     model = StackedRegressionPoststratifier("area", random_state=seed).fit(X, y)
     table = model.poststratify(frame).set_index("area")
     table = table.assign(ours_seconds=time.process_time() - start, raw=y.groupby(X["area"]).mean())
     table = table.assign(mrp_error=mrp_errors(model, frame))
-    if "sd" not in case:
+    if "sd" not in case and not alone:
         table = table.join(run_r(X, y, frame))
     table = table.loc[truth.index].assign(truth=truth, seed=seed)
     return table.to_dict("records")
@@ -112,5 +112,8 @@ def summarise(case, areas):
 
 if __name__ == "__main__":
     n_draws = int(sys.argv[1]) if len(sys.argv) > 1 else 30
-    rows = [summarise(c, simulate(draw, 1 if "biased" in c else n_draws, c)) for c in CASES]
+    rows = [
+        summarise(c, simulate(draw, 1 if "biased" in c else n_draws, c, "alone" in sys.argv))
+        for c in CASES
+    ]
     show(f"Mean absolute error over {n_draws} draws, with paired standard errors", rows)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from gpytorch.kernels import LinearKernel, MaternKernel, ProductKernel, RBFKernel, ScaleKernel
 from gpytorch.likelihoods import GaussianLikelihood
+from linear_operator.utils.errors import NanError, NotPSDError
 
 from skgp_social._gp.hyperpriors import scaled_hyperprior
 from skgp_social.kernels._nodes import Radial
@@ -48,7 +49,7 @@ def paper_kernel():
 
 
 def same_model(model):
-    """Return the inputs, kernel and likelihood of a fitted default model, at its starting values."""
+    """Return a fitted default model's data, kernel and likelihood, at its starting values."""
     arranged, y = model.posterior_.mode.solver.model, model.design_.y - model.offset_
     expression, width = arranged.expression, arranged.X.shape[1]
     prior = scaled_hyperprior(expression, arranged.X, y.var())
@@ -108,7 +109,10 @@ def fit(X, y, kernel, likelihood=None, most_seconds=np.inf):
         if time.process_time() > deadline:
             raise TimeoutError
         search.zero_grad()
-        evidence = model.likelihood(model(X)).log_prob(y)
+        try:
+            evidence = model.likelihood(model(X)).log_prob(y)
+        except (NanError, NotPSDError):  # The line search overshot, and will step back.
+            return torch.tensor(1e3)
         log_prior = sum(p.log_prob(value(m)).sum() for _, m, p, value, _ in model.named_priors())
         reached.append(evidence.item())
         (total := -(evidence + log_prior) / len(y)).backward()
