@@ -3,6 +3,7 @@
 from . import datasets, kernels, model_selection
 from ._design.census import frame_from_microdata, synthetic_frame
 from ._effects.pipelines import first_difference, marginal_effects
+from ._effects.publishing import effects_table
 from .panel import PanelGPClassifier, PanelGPRegressor, compare, panel_kernel
 from .rd import GPRegressionDiscontinuity
 from .srp import (
@@ -28,6 +29,7 @@ __all__ = [
     "StackedRegressionPoststratifier",
     "compare",
     "datasets",
+    "effects_table",
     "first_difference",
     "frame_from_microdata",
     "kernels",

@@ -132,6 +132,10 @@ class EffectsMixin(ABC):
         labelled = Change(position, *encoded), f"{plain(high)} - {plain(low)}"
         return self._tabulate([labelled], True, self._audience(X, by, average, weights), level)
 
+    def _headline(self) -> tuple[pd.DataFrame, int]:
+        """Return the effects that a published table shows, and the number of rows behind them."""
+        return self.marginal_effects(), len(self.design_.y)
+
     def _position(self, variable: Key) -> int:
         names = self.design_.schema.names
         position = locate(variable, names, "variable")

@@ -8,6 +8,11 @@ import pandas as pd
 _NUMBER = "{:.4g}".format
 
 
+def without_mathematics(html: str) -> str:
+    """Stop notebooks from typesetting the dollar signs in labels."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+
+
 @dataclass(frozen=True, repr=False)
 class Summary:
     """Facts about a fit, and its tables.
@@ -41,8 +46,7 @@ class Summary:
         for name, table in self._filled_tables().items():
             body = table.to_html(index=False, float_format=_NUMBER, border=0)
             parts.append(f"<h5>{escape(name)}</h5>{body}")
-        # These classes stop notebooks from typesetting a label's dollar signs as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        return without_mathematics("".join(parts))
 
     def _filled_tables(self) -> dict[str, pd.DataFrame]:
         return {name: table for name, table in self.tables.items() if len(table)}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._design import Rows, Schema
+from .._design import Rows, Schema, plain
 from .._design.groups import averaging_weights, grouping_columns, number_groups
 from .._gp.functional import Groups
 from .._typing import TableLike
@@ -52,6 +52,17 @@ class Audience(NamedTuple):
         if self.groups is None:
             table.index = self.rows.index[np.tile(np.arange(len(self.labels)), len(found))]
         return table.assign(note=np.repeat(notes, len(self.labels))) if any(notes) else table
+
+
+def row_labels(table: pd.DataFrame) -> list[str]:
+    """Name each row of a table of effects by its term, its contrast and its group."""
+    labels = []
+    for row in table.iloc[:, : table.columns.get_loc("estimate")].to_dict("records"):
+        term, contrast = row.pop("term", ""), row.pop("contrast", "dY/dX")
+        effect = f"{term}" if contrast == "dY/dX" else f"{term}: {contrast}"
+        groups = (f"{name} = {plain(value)}" for name, value in row.items())
+        labels.append(", ".join(filter(None, [effect, *groups])))
+    return labels
 
 
 def labelled_table(

@@ -367,6 +367,9 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
             tables["First stage"] = self._row("jump", discontinuity(first, 0.95))
         return summarise(self, tables)
 
+    def _headline(self) -> tuple[pd.DataFrame, int]:
+        return self.first_difference(), len(self.curves_.study.y)
+
     def _outside_donut(self, study: Study) -> Mask:
         return np.abs(study.score) >= self.donut * (1 - 1e-9)
 

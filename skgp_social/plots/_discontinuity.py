@@ -1,0 +1,127 @@
+"""The discontinuity plot and its robustness panel."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from .._gp.functional import Groups
+from ..rd._effect import discontinuity
+from ._display import (
+    GREY,
+    ORANGE,
+    Display,
+    RowsDisplay,
+    draw_band,
+    draw_intervals,
+    name_axes,
+    name_rows,
+)
+
+_POINTS_PER_CURVE = 200
+
+
+class DiscontinuityDisplay(Display):
+    """The curves on both sides with their bands, binned means, and the jump.
+
+    `table` has ``treated``, ``running``, ``estimate``, ``conf_low`` and ``conf_high``, with each
+    side starting at the cutoff. `bins` has ``running`` and ``mean``, and `jump` is a row of effects.
+    """
+
+    def __init__(self, table: pd.DataFrame, bins: pd.DataFrame, jump: Any, name: Any = "") -> None:
+        super().__init__(table)
+        self.bins, self.jump, self.name = bins, jump, name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        n_bins: int = 20,
+        window: float | None = None,
+        level: float = 0.95,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot a fitted discontinuity, with covariates at their means.
+
+        Each side has `n_bins` bins with equally many rows. `window` is the distance shown; by
+        default, that of the nearest 98% of each side's rows. For a fuzzy design this is the
+        jump in the outcome, not the ratio.
+        """
+        estimator._require_effect(level)
+        curves = estimator.curves_
+        study, cutoff = curves.study, curves.settings.cutoff
+        typical = np.average(study.covariates, axis=0, weights=study.weights)
+        adjusted = study.y - (study.covariates - typical) @ curves.fit(study.y)[1]
+        lines, bins = [], []
+        for treated, piece in zip((False, True), curves.splines.pieces, strict=True):
+            distance = np.where(study.treated == treated, np.abs(study.score), np.nan)
+            reach = (
+                np.nanquantile(distance, 0.98)
+                if window is None
+                else min(window, np.nanmax(distance))
+            )
+            score = piece.direction * np.linspace(0, reach, _POINTS_PER_CURVE)
+            basis = curves.splines.basis(score, np.full(len(score), treated))
+            columns = curves.pointwise(basis, typical[None]).columns(level)
+            lines.append(pd.DataFrame({"treated": treated, "running": cutoff + score} | columns))
+
+            if (rows := distance <= reach).any():
+                edges = np.quantile(distance[rows], np.linspace(0, 1, n_bins + 1)[1:-1])
+                codes = np.unique(np.searchsorted(edges, distance[rows]), return_inverse=True)[1]
+                points = np.column_stack([cutoff + study.score[rows], adjusted[rows]])
+                bins.extend(Groups.averaging(codes, study.weights[rows]).matrix @ points)
+        name = f"{curves.settings.name}" + " minus its cutoff" * isinstance(estimator.cutoff, str)
+        table, means = (
+            pd.concat(lines, ignore_index=True),
+            pd.DataFrame(bins, columns=["running", "mean"]),
+        )
+        return cls(table, means, discontinuity(curves, level), name).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        sides = self.table.groupby("treated")
+        for _, side in sides:
+            draw_band(ax, side["running"], side)
+        ax.plot(self.bins["running"], self.bins["mean"], "o", color="black", markersize=3)
+        limits = sides.first()
+        ax.axvline(limits["running"].iloc[0], color=GREY, linewidth=0.8, linestyle="--")
+        label = "Jump {estimate:.3g} [{conf_low:.3g}, {conf_high:.3g}]".format_map(self.jump)
+        ax.plot(
+            limits["running"],
+            limits["estimate"],
+            color=ORANGE,
+            linewidth=3,
+            label=label,
+            solid_capstyle="butt",
+        )
+        ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+        name_axes(ax, self.name, "Outcome")
+
+
+class RobustnessDisplay(RowsDisplay):
+    """The checks whose estimates are in the outcome's units, against the main estimate.
+
+    `table` comes from ``robustness``. Balance and density have other units, and show as p-values.
+    """
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None, **options: Any) -> Self:
+        """Plot a discontinuity's ``robustness(**options)``."""
+        return cls(estimator.robustness(**options)).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        tests = self.table["check"].isin(["first stage", "balance", "density"])
+        estimates, tested = self.table[~tests], self.table[tests]
+        ax.axvline(0, color=GREY, linewidth=0.8)
+        ax.axvline(estimates["estimate"].iloc[0], color=ORANGE, linestyle="--", linewidth=1)
+        draw_intervals(ax, estimates)
+        for row, p_value in enumerate(tested["p_value"], len(estimates)):
+            note = "not run" if np.isnan(p_value) else f"p = {p_value:.2g}"
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            ax.text(0.02, row, note, va="center", transform=ax.get_yaxis_transform(), bbox=box)
+        both = pd.concat([estimates, tested])
+        name_rows(
+            ax, (f"{check} {detail}".strip() for check, detail in both[["check", "detail"]].values)
+        )
+        name_axes(ax, "Estimate")

@@ -1,0 +1,94 @@
+"""What all displays share: the axes, the palette, and labels that stay text."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Self
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from .._design import plain
+
+# From Okabe and Ito's palette for colour-blind readers. They differ in lightness too.
+BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#777777"
+
+#: Text properties under which a label's dollar signs and underscores are just characters.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+class Display(ABC):
+    """A figure and the numbers behind it.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        What is drawn. `from_estimator` computes it.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    """
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.table = table
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw on `ax`, or on a new figure."""
+        if ax is None:
+            ax = plt.subplots(figsize=self._size(), layout="constrained")[1]
+        self._draw(ax)
+        ax.spines[["top", "right"]].set_visible(False)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+    def _size(self) -> tuple[float, float]:
+        return 6.0, 4.0
+
+    @abstractmethod
+    def _draw(self, ax: Axes) -> None:
+        """Draw `table`."""
+
+
+class RowsDisplay(Display):
+    """A display that grows with the rows of its table."""
+
+    def _size(self) -> tuple[float, float]:
+        return 6.0, min(1.2 + 0.26 * len(self.table), 40.0)
+
+
+def text(label: Any) -> str:
+    """Return a label as users would write it."""
+    return str(plain(label))
+
+
+def name_axes(ax: Axes, x: Any, y: Any = "") -> None:
+    """Label both axes."""
+    ax.set_xlabel(text(x), **LITERAL)
+    ax.set_ylabel(text(y), **LITERAL)
+
+
+def name_rows(ax: Axes, labels: Iterable[Any]) -> None:
+    """Label rows 0, 1, ... from the top down."""
+    names = list(map(text, labels))
+    ax.set_yticks(range(len(names)), names, **LITERAL)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def draw_intervals(ax: Axes, table: pd.DataFrame, **style: Any) -> None:
+    """Draw one estimate and interval per row. An unbounded interval is dotted, and spans the axes."""
+    rows = np.arange(len(table))
+    bounded = np.isfinite(table[["conf_low", "conf_high"]]).all(axis=1).to_numpy()
+    ax.hlines(rows[bounded], table["conf_low"][bounded], table["conf_high"][bounded], color=BLUE)
+    for row in rows[np.isinf(table["conf_low"])]:
+        ax.axhline(row, color=BLUE, linestyle=":")
+    ax.plot(table["estimate"], rows, "o", color=BLUE, markersize=5, **style)
+
+
+def draw_band(ax: Axes, x: Any, table: pd.DataFrame, **style: Any) -> None:
+    """Draw a curve with its pointwise band."""
+    ax.fill_between(x, table["conf_low"], table["conf_high"], color=BLUE, alpha=0.2, linewidth=0)
+    ax.plot(x, table["estimate"], color=BLUE, **style)

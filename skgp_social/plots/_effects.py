@@ -1,0 +1,67 @@
+"""Effects and response curves."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from .._effects.pipelines import marginal_effects
+from .._effects.tables import row_labels
+from .._typing import Key, Labels, TableLike
+from ._display import GREY, Display, RowsDisplay, draw_band, draw_intervals, name_axes, name_rows
+
+_MOST_RUG_MARKS = 1000
+
+
+class EffectsDisplay(RowsDisplay):
+    """Effects with their intervals. `table` is any table of effects."""
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: TableLike | None = None, *, ax: Axes | None = None, **options: Any
+    ) -> Self:
+        """Plot ``marginal_effects(estimator, X, **options)``."""
+        return cls(marginal_effects(estimator, X, **options)).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        ax.axvline(0, color=GREY, linewidth=0.8)
+        draw_intervals(ax, self.table)
+        missing = np.where(self.table["estimate"].isna(), " (not identified)", "")
+        name_rows(ax, map(str.__add__, row_labels(self.table), missing))
+        name_axes(ax, "Effect")
+
+
+class ResponseCurveDisplay(Display):
+    """The average outcome along one covariate, over a `rug` of its observed values."""
+
+    def __init__(self, table: pd.DataFrame, rug: Labels | None = None) -> None:
+        super().__init__(table)
+        self.rug = rug
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, variable: Key, *, ax: Axes | None = None, **options: Any
+    ) -> Self:
+        """Plot a panel model's ``response_curve(variable, **options)``."""
+        if options.get("by") is not None:
+            raise ValueError("Draw one group per call: pass its rows as X, and its own ax.")
+        table, design = estimator.response_curve(variable, **options), estimator.design_
+        position = design.schema.names.index(table["term"].iloc[0])
+        if design.schema.n_categories(position):
+            return cls(table).plot(ax)
+        seen = np.sort(design.rows.values[:, position])
+        rug = design.schema.columns[position].decode(seen[:: len(seen) // _MOST_RUG_MARKS + 1])
+        return cls(table, rug).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        term, values = self.table["term"].iloc[0], self.table["value"]
+        if self.rug is None or len(values) <= 2:
+            draw_intervals(ax, self.table)
+            name_rows(ax, values)
+            name_axes(ax, "Average outcome", term)
+            return
+        draw_band(ax, values, self.table)
+        rug = {"transform": ax.get_xaxis_transform(), "color": "black", "alpha": 0.3}
+        ax.plot(self.rug, np.full(len(self.rug), 0.015), "|", **rug)
+        name_axes(ax, term, "Average outcome")

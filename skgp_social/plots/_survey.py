@@ -1,0 +1,64 @@
+"""Area estimates and stack weights."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.utils.validation import check_is_fitted
+
+from .._typing import TableLike
+from ._display import BLUE, ORANGE, RowsDisplay, draw_intervals, name_axes, name_rows, text
+
+_MOST_NAMED_AREAS = 60
+
+
+class AreaEstimatesDisplay(RowsDisplay):
+    """Estimates with intervals against the raw means, sorted by the estimate.
+
+    `table` is as from ``poststratify``, with ``raw_mean`` added.
+    """
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, frame: TableLike, *, ax: Axes | None = None, **options: Any
+    ) -> Self:
+        """Plot a stack's ``poststratify(frame, **options)``."""
+        population = estimator._population(frame, options.get("count", "count"))
+        raw = population.survey_means(*population.groups(options.get("by")))["raw_mean"]
+        return cls(estimator.poststratify(frame, **options).assign(raw_mean=raw)).plot(ax)
+
+    def _size(self) -> tuple[float, float]:
+        return 6.0, 1.4 + 0.17 * min(len(self.table), _MOST_NAMED_AREAS)
+
+    def _draw(self, ax: Axes) -> None:
+        table = self.table.sort_values("estimate", ascending=False)
+        draw_intervals(ax, table, label="Estimate")
+        ax.plot(table["raw_mean"], np.arange(len(table)), "x", color=ORANGE, ms=5, label="Raw mean")
+        labels = table.iloc[:, : table.columns.get_loc("estimate")]
+        if len(table) <= _MOST_NAMED_AREAS:
+            name_rows(ax, (", ".join(map(text, row)) for row in labels.to_numpy(object)))
+        else:
+            ax.set(yticks=[], ylim=(len(table), -1))
+        ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+        name_axes(ax, "Mean outcome", ", ".join(map(text, labels)))
+
+
+class StackWeightsDisplay(RowsDisplay):
+    """Each learner's weight. `table` has ``learner`` and ``weight``."""
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
+        """Plot a fitted stack's weights."""
+        check_is_fitted(estimator)
+        table = pd.DataFrame(
+            {"learner": estimator.learner_names_, "weight": estimator.stack_weights_}
+        )
+        return cls(table).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        bars = ax.barh(range(len(self.table)), self.table["weight"], color=BLUE, height=0.6)
+        ax.bar_label(bars, fmt="%.2f", padding=3)
+        ax.set_xlim(0, 1.1)
+        name_rows(ax, self.table["learner"])
+        name_axes(ax, "Weight in the stack")
