@@ -6,8 +6,8 @@ Prati et al. (2023, Table 1) put the effect of Amnesty International's shaming o
 abuses at 0.038 (standard error 0.214), where a linear model with a lag finds 0.181 (0.076).
 
 We agree that the effect vanishes once each country has its own trend. Our standard error is about
-a third of theirs, because it is that of the average effect, with the covariance of the two
-predictions included.
+a third of theirs. It is that of the average effect, and includes the covariance of the two
+predictions, which their appendix leaves out.
 """
 
 from skgp_social import PanelGPRegressor, effects_table

@@ -26,7 +26,7 @@ class DiscontinuityDisplay(Display):
     """The curves on both sides with their bands, binned means, and the jump.
 
     `table` has ``treated``, ``running``, ``estimate``, ``conf_low`` and ``conf_high``, with each
-    side starting at the cutoff. `bins` has ``running`` and ``mean``, and `jump` is a row of effects.
+    side starting at the cutoff. `bins` has ``running`` and ``mean``. `jump` is a row of effects.
     """
 
     def __init__(self, table: pd.DataFrame, bins: pd.DataFrame, jump: Any, name: Any = "") -> None:

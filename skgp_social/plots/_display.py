@@ -79,7 +79,7 @@ def name_rows(ax: Axes, labels: Iterable[Any]) -> None:
 
 
 def draw_intervals(ax: Axes, table: pd.DataFrame, **style: Any) -> None:
-    """Draw one estimate and interval per row. An unbounded interval is dotted, and spans the axes."""
+    """Draw one estimate and interval per row. An unbounded one is dotted across the axes."""
     rows = np.arange(len(table))
     bounded = np.isfinite(table[["conf_low", "conf_high"]]).all(axis=1).to_numpy()
     ax.hlines(rows[bounded], table["conf_low"][bounded], table["conf_high"][bounded], color=BLUE)

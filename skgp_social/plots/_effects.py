@@ -62,6 +62,6 @@ class ResponseCurveDisplay(Display):
             name_axes(ax, "Average outcome", term)
             return
         draw_band(ax, values, self.table)
-        rug = {"transform": ax.get_xaxis_transform(), "color": "black", "alpha": 0.3}
-        ax.plot(self.rug, np.full(len(self.rug), 0.015), "|", **rug)
+        heights, along_axis = np.full(len(self.rug), 0.015), ax.get_xaxis_transform()
+        ax.plot(self.rug, heights, "|", color="black", alpha=0.3, transform=along_axis)
         name_axes(ax, term, "Average outcome")

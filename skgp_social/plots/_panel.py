@@ -143,7 +143,6 @@ class SpatialDisplay(Display):
         north, east = self.table["latitude"].astype(float), self.table["longitude"].astype(float)
         # Take whichever convention keeps the places together, across the date line or Greenwich.
         east = min((east + 180) % 360 - 180, east % 360, key=lambda e: round(np.ptp(e) / 90))
-        style = {"cmap": "cividis", "edgecolors": "black", "linewidths": 0.3}
-        points = ax.scatter(east, north, c=self.table["value"], **style)
+        points = ax.scatter(east, north, c=self.table["value"], cmap="cividis", ec="black", lw=0.3)
         ax.figure.colorbar(points, ax=ax).set_label(self.label, **LITERAL)
         name_axes(ax, "Longitude", "Latitude")
