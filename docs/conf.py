@@ -16,7 +16,8 @@ autodoc_typehints = "none"
 autodoc_default_options = {
     "members": True,
     "inherited-members": "BaseEstimator,ClassifierMixin,RegressorMixin,Kernel,BaseCrossValidator",
-    "exclude-members": "get_metadata_routing,set_fit_request,set_predict_request,set_score_request,classes_",
+    "exclude-members": "get_metadata_routing,set_fit_request,"
+    "set_predict_request,set_score_request,classes_",
 }
 numpydoc_show_class_members = False
 

@@ -161,6 +161,7 @@ def test_dropping_counts_rows_and_keeps_the_alignment(case):
     assert rows.index.equals(X.index)
     assert list(rows.index[rows["estimate"].isna()]) == [103]
     assert list(np.flatnonzero(pd.isna(model.predict(X)))) == [3]
+    assert model.score(X, case.y.array) == model.score(X.drop(103), case.y.drop(3).array) > 0.3
     assert "1 incomplete rows dropped" in str(model.summary())
 
 
@@ -189,6 +190,7 @@ ERRORS = {
     "infinity": (spoil("x", np.inf), r"'x' \(2\)"),
     "no label": (spoil("kind", None), r"'kind' \(2\)"),
     "no id": (lambda X: spoil("id", pd.NA)(X.astype({"id": "Int64"})), r"'id' \(2\)"),
+    "case": (as_text(lambda i, _: ("Male", "male")[i % 2]), "both 'Male' and 'male'"),
     "commas": (as_text(lambda _, v: str(v).replace(".", ",")), "'z' should hold numbers.*decimal="),
     "percent": (as_text(lambda _, v: f"{round(v)}%"), "'z' should hold numbers, but has '-?\\d%'"),
     "n/a": (as_text(lambda i, v: str(v) if i else "n/a"), "'z' should hold numbers, but has 'n/a'"),

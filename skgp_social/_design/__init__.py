@@ -4,6 +4,7 @@ from .columns import Column, LabelColumn
 from .messages import check_choice, listing, plain
 from .rows import Rows
 from .schema import Schema
+from .scoring import ScoreMixin
 from .training import Design, Role, build_design, record_features
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Role",
     "Rows",
     "Schema",
+    "ScoreMixin",
     "build_design",
     "check_choice",
     "listing",

@@ -125,7 +125,7 @@ def learn_column(series: pd.Series, name: Any, kind: Kind) -> Column:
     codes, values = distinct(series)
     held, declared = _type_of(values), isinstance(series.dtype, pd.CategoricalDtype)
     if kind == "id":
-        return LabelColumn(name, _levels(values, name), is_id=True, open_ended=True)
+        return LabelColumn(name, _levels(values, name, is_id=True), is_id=True, open_ended=True)
     if kind == "time" or not declared:
         if held in _NUMBERS:
             return Column(name)
@@ -208,15 +208,19 @@ def _spelling(label: Any) -> str:
     return str(plain(label)).strip().casefold().removesuffix(".0").lstrip("0")
 
 
-def _levels(values: pd.Index, name: Any) -> Labels:
+def _levels(values: pd.Index, name: Any, is_id: bool = False) -> Labels:
     labels = _as_labels(values)
     if not any(isinstance(label, str) for label in labels):
         return np.sort(np.array(labels))
     first: dict[str, Any] = {}
     for label in labels:
-        if (twin := first.setdefault(str(label).strip(), label)) is not label:
+        # Case tells generated ids and single letters apart, but not words.
+        text = str(label).strip()
+        if (
+            twin := first.setdefault(text if is_id or len(text) < 2 else text.casefold(), label)
+        ) is not label:
             raise ValueError(
                 f"The column {name!r} has both {twin!r} and {label!r}, which may or may not be "
-                "the same. Make them agree, for example with .astype(str).str.strip()."
+                "the same. Make them agree, for example with .astype(str).str.strip().str.lower()."
             )
-    return np.array([first[text] for text in sorted(first)], dtype=object)
+    return np.array(sorted(labels, key=str), dtype=object)

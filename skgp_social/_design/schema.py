@@ -150,10 +150,11 @@ def complete_rows(
         return kept, int(incomplete.sum())
     counts = zip(series, (holes & real).sum(axis=1), strict=True)
     where = ", ".join(f"{s.name!r} ({count:,})" for s, count in counts if count)
-    repair = 'pass missing="drop" to leave those rows out' if kept.any() else "no row is complete"
+    repair = (
+        'or pass missing="drop" to leave those rows out' if kept.any() else "as no row is whole"
+    )
     raise ValueError(
-        f"Values are missing (NaN, None, blank or inf) in {where}. Fill them in: otherwise "
-        f"{repair}."
+        f"Values are missing (NaN, None, blank or inf) in {where}. Fill them in, {repair}."
     )
 
 

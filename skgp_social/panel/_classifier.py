@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from .._design import Design, build_design, listing
+from .._design import Design, ScoreMixin, build_design, listing
 from .._effects import Change, Estimates, Summary
 from .._gp.functional import Groups
 from .._gp.laplace import LaplaceLogPosterior
@@ -26,7 +26,7 @@ _PROBIT_SCALES = np.array([0.905421, 0.576368, 0.363618])
 _PROBIT_SHARES = np.array([0.255789, 0.583136, 0.161075])
 
 
-class PanelGPClassifier(ClassifierMixin, ReadingMixin):
+class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadingMixin):
     """Gaussian-process classification of a binary outcome in panel data.
 
     The log odds have `PanelGPRegressor`'s prior, without the noise, and the posterior is

@@ -98,7 +98,10 @@ class ReadingMixin(PanelGP):
             "term": [column.name] * len(grid),
             "value": column.decode(grid) if values is None else list(values),
         }
-        return audience.table(head, found, level).drop(columns=_TESTS)
+        table = audience.table(head, found, level).drop(columns=_TESTS)
+        if self.design_.binary:
+            table[["conf_low", "conf_high"]] = table[["conf_low", "conf_high"]].clip(0, 1)
+        return table
 
     def second_difference(
         self,

@@ -10,7 +10,7 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._design import Design, Rows, check_choice
+from .._design import Design, Rows, ScoreMixin, check_choice
 from .._effects import Change, Estimates, Summary
 from .._gp.evidence import LogPosterior
 from .._gp.functional import Groups
@@ -30,7 +30,7 @@ _LINEAR_MODELS = {
 }
 
 
-class PanelGPRegressor(RegressorMixin, ReadingMixin):
+class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadingMixin):
     """Gaussian-process regression for panel data, with marginal effects.
 
     Without `unit` and `time` it is a cross-sectional model, and with `time` alone a single

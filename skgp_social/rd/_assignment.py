@@ -12,6 +12,17 @@ from ._study import Study
 RULES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 
 
+def _same_number(a: Array, b: Array) -> Mask:
+    """Flag pairs that differ only by rounding, or because one was stored as float32."""
+    gaps = np.abs(a - b)
+    same = gaps <= 4 * np.spacing(np.abs(b))
+    near = np.flatnonzero(~same & (gaps <= 1e-7 * np.abs(b)))
+    for stored, typed in ((a[near], b[near]), (b[near], a[near])):
+        narrow = stored.astype("f4")
+        same[near] |= (narrow == stored) & (narrow.astype(str).astype(float) == typed)
+    return same
+
+
 @dataclass(frozen=True)
 class Assignment:
     """The rule that treats a row. `cutoff` is zero if each row brings its own."""
@@ -19,6 +30,7 @@ class Assignment:
     schema: Schema
     rule: str
     cutoff: float
+    cluster_role: str
 
     def sides(self, values: Array) -> tuple[Array, Mask]:
         """Return each row's running variable minus its cutoff, and whether it is treated."""
@@ -26,10 +38,7 @@ class Assignment:
         running = values[:, roles["running"]]
         cutoff = values[:, roles["cutoff"]] if "cutoff" in roles else np.array([self.cutoff])
         score = running - cutoff
-        # A row at the cutoff stays there through rounding, and through storage as float32.
-        with np.errstate(over="ignore"):
-            stored = (running == cutoff.astype("f4")) | (cutoff == running.astype("f4"))
-        score[stored | (np.abs(score) <= 4 * np.spacing(np.abs(cutoff)))] = 0.0
+        score[_same_number(running, np.broadcast_to(cutoff, running.shape))] = 0.0
         return score, RULES[self.rule](score, 0.0)
 
     def covariates(self, values: Array) -> Array:
@@ -45,5 +54,5 @@ class Assignment:
             self.covariates(values),
             np.ones(len(values)) if design.weights is None else design.weights,
             design.role("treatment"),
-            design.codes("cluster"),
+            design.codes(self.cluster_role),
         )

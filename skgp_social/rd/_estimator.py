@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._design import Role, build_design, check_choice, plain, record_features
+from .._design import Role, ScoreMixin, build_design, check_choice, plain, record_features
 from .._design.groups import grouping_columns, number_groups
 from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
 from .._effects.estimates import check_level
@@ -31,7 +31,7 @@ from ._report import summarise
 from ._study import Settings, Study
 
 
-class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
+class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEstimator):
     """Regression discontinuity with a Gaussian process on each side of the cutoff.
 
     Every column of ``X`` without a role is a pre-treatment covariate, and enters linearly.
@@ -135,10 +135,15 @@ class GPRegressionDiscontinuity(EffectsMixin, RegressorMixin, BaseEstimator):
             "treatment": Role(self.treatment, "number", for_fit_only=True),
             "cluster": Role(self.cluster, "id", for_fit_only=True),
         }
+        # Errors may be clustered by the running variable or by the cutoff, which have roles already.
+        shared = (role for role in ("running", "cutoff") if roles[role].key == self.cluster)
+        cluster_role = "cluster" if self.cluster is None else next(shared, "cluster")
+        if cluster_role != "cluster":
+            del roles["cluster"]
         design = build_design(X, y, sample_weight, roles, self.missing)
         running = design.schema.columns[design.schema.roles["running"]]
         cutoff = 0.0 if "cutoff" in design.schema.roles else running.encode_values([self.cutoff])[0]
-        assignment = Assignment(design.schema, self.treated, float(cutoff))
+        assignment = Assignment(design.schema, self.treated, float(cutoff), cluster_role)
         study = assignment.study(design)
         study = study[self._outside_donut(study)] if self.donut else study
         if len(study.y) == 0 or np.ptp(study.score) == 0:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._design import Rows, check_choice, listing, plain, record_features
+from .._design import Rows, ScoreMixin, check_choice, listing, plain, record_features
 from .._design.groups import number_groups
 from .._design.tables import as_table
 from .._effects import EffectsMixin, Estimates, Summary, Verdict
@@ -25,7 +25,7 @@ from .learners._base import TUNINGS
 
 
 class StackedRegressionPoststratifier(
-    NamedLearnersMixin, EffectsMixin, RegressorMixin, BaseEstimator
+    ScoreMixin, NamedLearnersMixin, EffectsMixin, RegressorMixin, BaseEstimator
 ):
     """Small-area estimates from a survey and a census frame, by a stack of learners.
 

@@ -65,6 +65,18 @@ def test_rows_at_the_cutoff_stay_on_their_side(dtype):
         assert sides["distinct values"][1] == treated / 20
 
 
+def test_a_cutoff_far_from_zero_moves_no_row(data):
+    X, y = data
+    assert_allclose(jump(X + 1e8, y, cutoff=1e8).estimate, jump(X, y).estimate, rtol=1e-5)
+
+
+def test_clustering_by_the_score_itself():
+    X, y = make_rd("discrete", random_state=0)
+    pd.testing.assert_series_equal(
+        jump(X, y, cluster="x"), jump(X.assign(g=X["x"]), y, cluster="g")
+    )
+
+
 def test_donut_is_the_fit_without_those_rows(data):
     X, y = data
     far = X["x"].abs() >= 0.1

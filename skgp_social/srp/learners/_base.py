@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..._design import check_choice, record_features
+from ..._design import Rows, ScoreMixin, check_choice, record_features
 from ..._resources import one_thread
 from ..._typing import Array, Key, TableLike, VectorLike
 from .._survey import Survey, read_survey
@@ -29,7 +29,7 @@ class Trained(NamedTuple):
     settings: dict[str, Any]
 
 
-class SurveyLearner(RegressorMixin, BaseEstimator, ABC):
+class SurveyLearner(ScoreMixin, RegressorMixin, BaseEstimator, ABC):
     """A regressor that encodes a survey and tunes itself by cross-validation.
 
     For a two-valued outcome it predicts the probability. Inside a stack, the stack's `area`,
@@ -88,7 +88,7 @@ class SurveyLearner(RegressorMixin, BaseEstimator, ABC):
             X, y, sample_weight, self.area, self.missing, self.cv, self.random_state
         )
         self.model_, _, self.best_params_ = train(self, survey)
-        self.encoding_ = survey.encoding
+        self.design_, self.encoding_ = design, survey.encoding
         record_features(self, design)
         return self
 
@@ -103,10 +103,12 @@ class SurveyLearner(RegressorMixin, BaseEstimator, ABC):
         -------
         ndarray of shape (n_rows,)
         """
-        check_is_fitted(self)
-        encoding = self.encoding_
-        rows = encoding.schema.read(self, X)
+        rows, encoding = self._new_rows(X), self.encoding_
         return rows.align(encoding.centre + encoding.scale * self.model_.predict(rows.values))
+
+    def _new_rows(self, X: TableLike) -> Rows:
+        check_is_fitted(self)
+        return self.encoding_.schema.read(self, X)
 
 
 def train(learner: SurveyLearner, survey: Survey) -> Trained:
