@@ -20,14 +20,17 @@ def measure(n_units, n_periods, n_extra):
     extra = np.random.default_rng(1).normal(size=(n_extra, len(y)))
     X, y = X.assign(**{f"z{i}": z for i, z in enumerate(extra)}), y + np.sin(extra).sum(axis=0) / 3
 
-    def job():
-        return PanelGPRegressor("unit", "time").fit(X, y).marginal_effects()
+    found = []
 
-    table, seconds = timed(job, budget=0)
+    def job():
+        found.append(PanelGPRegressor("unit", "time").fit(X, y).marginal_effects())
+
+    megabytes, seconds = timed(lambda: peak_megabytes(job), budget=0)
+    (table,) = found
     return {
         "rows": len(y),
         "seconds": seconds,
-        "peak MB": peak_megabytes(job),
+        "peak MB": megabytes,
         "error / standard error": (table["estimate"][0] - slopes["x0"].mean())
         / table["std_error"][0],
     }

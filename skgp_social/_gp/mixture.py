@@ -69,7 +69,7 @@ def sample_hyperparameters(objective: LogPosterior, mode: Point) -> Array:
     lower, upper = expression.bounds.T
     centre = mode.theta
     covariance = np.linalg.inv(mode.curvature + np.diag(12 / (upper - lower) ** 2))
-    sobol, size = qmc.Sobol(len(centre), seed=0), 2**_LOG2_PROPOSALS
+    sobol, size = qmc.Sobol(len(centre), rng=0), 2**_LOG2_PROPOSALS
     for _ in range(_ROUNDS):
         steps = stdtrit(_TAIL_DF, sobol.random(size))
         thetas = centre + steps @ np.linalg.cholesky(covariance).T

@@ -12,8 +12,6 @@ _MAX_NEWTON_STEPS = 60
 _MAX_LBFGS_STEPS = 500
 # How many earlier short steps correct the curvature, besides the last.
 _MEMORY = 4
-#: The search ends when a full Newton step would add less than this to the log posterior.
-GAIN_TOLERANCE = 1e-4
 _FIRST_RADIUS, _LARGEST_RADIUS = 2.0, 6.0
 # An evaluation may err by this share of the gain that we expect from it, within these limits.
 _ERROR_SHARE = 0.05
@@ -37,21 +35,26 @@ class Point(NamedTuple):
 Objective = Callable[[Array, float], Point]
 
 
-def newton(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bool]:
-    """Return the maximum and whether it was reached. L-BFGS takes over if Newton stalls."""
-    error, radius = _COARSEST, _FIRST_RADIUS
+def newton(
+    objective: Objective, theta: Array, bounds: Array, least_gain: float = 1e-4
+) -> tuple[Point, bool]:
+    """Return the maximum and whether it was reached. L-BFGS takes over if Newton stalls.
+
+    The search ends when a full step would add less than `least_gain`.
+    """
+    error, finest, radius = _COARSEST, max(_FINEST, least_gain), _FIRST_RADIUS
     point = objective(theta, error)
     curvature = point.curvature
     recent: list[tuple[Array, Array]] = []
     for _ in range(_MAX_NEWTON_STEPS):
-        if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < GAIN_TOLERANCE:
-            if point.exact or error == _FINEST:
+        if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < least_gain:
+            if point.exact or error == finest:
                 return point, True
-            error = _FINEST
+            error = finest
             point = objective(point.theta, error)
             continue
         step, expected = _step(point, curvature, bounds, radius)
-        trial_error = float(np.clip(_ERROR_SHARE * expected, _FINEST, error))
+        trial_error = float(np.clip(_ERROR_SHARE * expected, finest, error))
         length = float(np.linalg.norm(step))
         try:
             trial = objective(point.theta + step, trial_error)
@@ -77,10 +80,12 @@ def newton(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bo
             curvature = _secant_update(curvature, *pair)
         if radius < 1e-4:
             break
-    return lbfgs(objective, point.theta, bounds)
+    return lbfgs(objective, point.theta, bounds, least_gain)
 
 
-def lbfgs(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, bool]:
+def lbfgs(
+    objective: Objective, theta: Array, bounds: Array, least_gain: float = 1e-4
+) -> tuple[Point, bool]:
     """Return the maximum by L-BFGS-B, and whether it was reached."""
     best = objective(theta, _FINEST)
 
@@ -99,7 +104,10 @@ def lbfgs(objective: Objective, theta: Array, bounds: Array) -> tuple[Point, boo
         jac=True,
         method="L-BFGS-B",
         bounds=bounds,
-        options={"maxiter": _MAX_LBFGS_STEPS},
+        options={
+            "maxiter": _MAX_LBFGS_STEPS,
+            "ftol": 0.01 * least_gain / max(abs(best.value), 1.0),
+        },
     )
     # A line search also gives up at the maximum itself, once rounding hides what is left.
     return best, result.success or _step(best, best.curvature, bounds, 0.1)[1] < 0.1

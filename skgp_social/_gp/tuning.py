@@ -19,8 +19,9 @@ OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
 # From how many rows a search starts on a subsample, and that subsample's share of the units.
 _DENSE_PILOT, _STRUCTURED_PILOT = (600, 3), (3000, 4)
 _FEWEST_PILOT_BLOCKS = 4
+_ROUGH_GAIN = 0.05
 # So many rows settle the hyperparameters. More would slow the search and change no estimate.
-_MOST_SEARCH_ROWS = 20_000
+_MOST_SEARCH_ROWS = 10_000
 # The slope of the log evidence, per unit of a log hyperparameter, past which a bound distorts it.
 _BINDING_SLOPE = 5.0
 
@@ -52,7 +53,9 @@ class Tuner:
         self._warn_if_short(point, converged, expression.bounds, typical)
         return point
 
-    def _search(self, objective: LogPosterior, start: Array) -> tuple[Point, bool]:
+    def _search(
+        self, objective: LogPosterior, start: Array, rough: bool = False
+    ) -> tuple[Point, bool]:
         factorise, y = objective.factorise, objective.y
         model, enough = factorise.model, len(y) > 1.5 * _MOST_SEARCH_ROWS
         fewest_rows, thinning = _DENSE_PILOT if factorise.dense else _STRUCTURED_PILOT
@@ -60,11 +63,13 @@ class Tuner:
         if len(y) >= fewest_rows and model.n_blocks >= thinning * _FEWEST_PILOT_BLOCKS:
             pilot, rows = model.subset(_pilot_rows(model, y, thinning))
             smaller = replace(objective, factorise=Factoriser(pilot, factorise.name), y=y[rows])
-            found = self._search(smaller, start)
+            found = self._search(smaller, start, rough=rough or not enough)
             if enough:
                 return found
             start = found[0].theta
-        return OPTIMIZERS[self.optimizer](objective, start, model.expression.bounds)
+        # The more rows, the less a step of the same gain moves any estimate, and the more it costs.
+        least_gain = _ROUGH_GAIN if rough else min(1e-4 * max(len(y) / 1000, 1) ** 3, _ROUGH_GAIN)
+        return OPTIMIZERS[self.optimizer](objective, start, model.expression.bounds, least_gain)
 
     def _warn_if_short(self, point: Point, converged: bool, bounds: Array, typical: Array) -> None:
         pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)

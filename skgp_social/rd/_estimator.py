@@ -135,7 +135,7 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
             "treatment": Role(self.treatment, "number", for_fit_only=True),
             "cluster": Role(self.cluster, "id", for_fit_only=True),
         }
-        # Errors may be clustered by the running variable or by the cutoff, which have roles already.
+        # Errors may be clustered by the running variable or by the cutoff, which have their roles.
         shared = (role for role in ("running", "cutoff") if roles[role].key == self.cluster)
         cluster_role = "cluster" if self.cluster is None else next(shared, "cluster")
         if cluster_role != "cluster":

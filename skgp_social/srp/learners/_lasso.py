@@ -4,10 +4,12 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
+from ..._gp.linalg import whiten
 from ..._resources import chunks
 from ..._typing import Array, Mask
 from .._encoding import Encoding
@@ -95,6 +97,11 @@ class _Path:
         self.shares = survey.weights * rows / survey.weights[rows].sum()
         self.centre = self.shares @ X
         self.gram = gram / survey.weights[rows].sum() - np.outer(self.centre, self.centre)
+        # A small problem with the same Gram matrix. Its last row holds what no column explains.
+        factor, order, rank, _ = lapack.dpstrf(self.gram, lower=True)
+        self.pivots, self.corner = order[:rank] - 1, factor[:rank, :rank]
+        self.root = np.zeros((rank + 1, len(gram)), order="F")
+        self.root[:rank, order - 1] = np.tril(factor)[:, :rank].T
         mean = float(self.shares @ self.y)
         self.slopes, self.intercept = np.zeros(X.shape[1]), link(mean, self.binary)
         self.linear = np.full(len(X), self.intercept)
@@ -108,24 +115,30 @@ class _Path:
             z = self.linear + (self.y - inverse_link(self.linear, self.binary)) / self.curvature
             level = self.shares @ z
             moment = (self.shares * (z - level)) @ self.X
-            # With a Gram matrix, scikit-learn reads only the length of X's columns and of y.
-            size = np.sqrt([self.shares @ (z - level) ** 2])
-            with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
-                warnings.simplefilter("ignore", ConvergenceWarning)
-                self.slopes = lasso_path(
-                    np.zeros((1, len(moment)), order="F"),
-                    size,
-                    alphas=[penalty / self.curvature],
-                    precompute=self.gram,
-                    Xy=moment,
-                    coef_init=self.slopes,
-                    check_input=False,
-                    max_iter=200,
-                )[1][:, 0]
+            self.slopes = self._solve(
+                moment, self.shares @ (z - level) ** 2, penalty / self.curvature
+            )
             active = np.flatnonzero(self.slopes)
             self.intercept = level - self.centre @ self.slopes
             self.linear = self.intercept + self.X[:, active] @ self.slopes[active]
         return self.linear
+
+    def _solve(self, moment: Array, variance: float, penalty: float) -> Array:
+        explained = whiten(moment[None, self.pivots], self.corner)[0]
+        target = np.append(explained, np.sqrt(max(variance - explained @ explained, 0.0)))
+        with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
+            # The next penalty, or the next step, goes on from wherever this one stops.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            return lasso_path(
+                self.root,
+                target,
+                alphas=[penalty / len(target)],
+                precompute=self.gram,
+                Xy=moment,
+                coef_init=self.slopes,
+                check_input=False,
+                max_iter=200,
+            )[1][:, 0]
 
 
 def _gram(X: Array, weights: Array) -> Array:
