@@ -134,6 +134,14 @@ def test_effects_through_logs_and_indicators(data):
     assert table["conf_low"][0] < 0.02 < table["conf_high"][0]
 
 
+def test_a_slope_through_the_logarithm_of_a_skewed_column():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 3, (150, 1))
+    model = make_pipeline(FunctionTransformer(np.log), PanelGPRegressor.linear("pooled"))
+    inner = model.fit(X, np.log(X[:, 0]) + rng.normal(size=150))[-1].marginal_effects()
+    assert_allclose(marginal_effects(model, X)[NUMBERS], inner[NUMBERS] * np.mean(1 / X), rtol=1e-3)
+
+
 def test_a_moved_cutoff_is_refused(data):
     X, y = data
     rd = GPRegressionDiscontinuity("x2", cluster="unit")

@@ -160,24 +160,18 @@ def _check_same_cells(
     frame: pd.DataFrame, margin: pd.DataFrame, shared: list[Any], count: str, i: int
 ) -> None:
     """Refuse a join that would lose people, or that ignores some of a table's people."""
-    (before, filled_before), (_, filled_now) = (
-        (
-            set(table[shared].drop_duplicates().itertuples(index=False, name=None)),
-            set(
-                table.loc[table[count] > 0, shared]
-                .drop_duplicates()
-                .itertuples(index=False, name=None)
-            ),
-        )
-        for table in (frame, margin)
-    )
+
+    def cells(table: pd.DataFrame) -> set[tuple[Any, ...]]:
+        return set(table[shared].drop_duplicates().itertuples(index=False, name=None))
+
+    filled_before, filled_now = (cells(table[table[count] > 0]) for table in (frame, margin))
     problems = [
-        f"{who} nobody in {listing(sorted((c[0] if len(c) == 1 else c for c in cells), key=str))}"
-        for who, cells in (
+        f"{who} nobody in {listing(sorted((c[0] if len(c) == 1 else c for c in lost), key=str))}"
+        for who, lost in (
             (f"table {i} has", filled_before - filled_now),
-            ("the tables before it have", filled_now - before),
+            ("the tables before it have", filled_now - cells(frame)),
         )
-        if cells
+        if lost
     ]
     if problems:
         raise ValueError(

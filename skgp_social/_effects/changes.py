@@ -34,6 +34,11 @@ class Verdict(NamedTuple):
     identified: bool = True
     note: str = ""
 
+    def require(self, name: object) -> None:
+        """Refuse an effect that was asked for by `name`, if it is not identified."""
+        if not self.identified:
+            raise ValueError(f"The effect of {name!r} cannot be estimated: {self.note}.")
+
     @classmethod
     def collinear(cls, schema: Schema, position: int, features: Indices) -> "Verdict":
         """Refuse a move of one column that an exact relation among `features` hides."""

@@ -30,6 +30,7 @@ class EffectsMixin(ABC):
     ) -> Estimates:
         """Estimate the sum of the mean outcome at some `variants` of the rows, times `signs`.
 
+        There is one sign per variant, or one per row and variant.
         The result has one entry per row of `values`, or one average for each of `groups`.
         """
 
@@ -174,11 +175,12 @@ class EffectsMixin(ABC):
             design.weights if X is None and weights is None else weights,
         )
 
-    def _require_identified(self, change: Change) -> None:
-        identified, note = self._judge(change.position, change.direction(self.design_.schema))
-        if not identified:
-            name = self.design_.schema.names[change.position]
-            raise ValueError(f"The effect of {name!r} cannot be estimated: {note}.")
+    def _verdict(self, change: Change, required: bool = True) -> Verdict:
+        schema = self.design_.schema
+        verdict = self._judge(change.position, change.direction(schema))
+        if required:
+            verdict.require(schema.names[change.position])
+        return verdict
 
     def _tabulate(
         self, changes: list[tuple[Change, str]], named: bool, audience: Audience, level: float
@@ -186,9 +188,7 @@ class EffectsMixin(ABC):
         check_level(level)
         found, notes = [], []
         for change, _ in changes:
-            identified, note = self._judge(change.position, change.direction(self.design_.schema))
-            if named and not identified:
-                self._require_identified(change)
+            identified, note = self._verdict(change, required=named)
             with one_thread():
                 found.append(
                     self._estimate(change, audience.rows.values, audience.groups)

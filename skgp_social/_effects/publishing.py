@@ -10,7 +10,6 @@ import pandas as pd
 from tabulate import tabulate
 
 from .._design import check_choice
-from .methods import EffectsMixin
 from .summary import without_mathematics
 from .tables import row_labels
 from .unwrapping import Unwrapped
@@ -83,9 +82,9 @@ def effects_table(models: Any, *, below: str = "std_error", digits: int = 3) -> 
     for name, model in models.items():
         table = model
         if not isinstance(model, pd.DataFrame):
-            if not isinstance(model := Unwrapped.of(model).direct, EffectsMixin):
+            if not (parts := Unwrapped.of(model)).is_direct:
                 raise TypeError(f"For the model {name!r}, pass marginal_effects(model, X) instead.")
-            table, n_rows = model._headline()
+            table, n_rows = parts.final._headline()
             sizes[name] = f"{n_rows:,}"
         labels = row_labels(table)
         if len(set(labels)) < len(labels):

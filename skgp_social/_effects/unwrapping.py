@@ -53,9 +53,9 @@ class Unwrapped:
         )
 
     @property
-    def direct(self) -> EffectsMixin | None:
-        """The final estimator, if its own effects are the model's."""
-        return self.ours if not self.transformers and self.target_scale == 1 else None
+    def is_direct(self) -> bool:
+        """Whether the final estimator is ours, and its own effects are the model's."""
+        return self.ours is not None and not self.transformers and self.target_scale == 1
 
     def transform(self, X: TableLike) -> TableLike:
         """Return what the final estimator sees."""

@@ -129,9 +129,8 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadingMixin):
         doubt = self._doubt(values)[0]
         chances, slopes = np.stack([_average_chance(m, v + doubt) for m, v in latent], axis=-1)
         found = self._summarise(self.space_.combination(values, variants, signs * slopes), groups)
-        return found._replace(
-            mean=chances @ signs if groups is None else groups.matrix @ (chances @ signs)
-        )
+        mean = (chances * signs).sum(axis=1)
+        return found._replace(mean=mean if groups is None else groups.matrix @ mean)
 
     def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
         step = _SLOPE_STEP * self.design_.rows.values[:, position].std()

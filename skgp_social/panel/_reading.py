@@ -84,7 +84,7 @@ class ReadingMixin(PanelGP):
         """
         check_is_fitted(self)
         position, audience = self._position(variable), self._audience(X, by, True, weights)
-        self._require_identified(self._default_changes(position)[0][0])
+        self._verdict(self._default_changes(position)[0][0])
         column, seen = self.design_.schema.columns[position], self.design_.rows.values[:, position]
         if values is not None:
             grid = column.encode_values(values)
@@ -134,7 +134,7 @@ class ReadingMixin(PanelGP):
         for variable, *ends in (first, second):
             position = self._position(variable)
             changes.append(Change(position, *schema.columns[position].encode_values(ends)))
-            self._require_identified(changes[-1])
+            self._verdict(changes[-1])
         if changes[0].position == changes[1].position:
             raise ValueError("A second difference needs two different covariates.")
         audience = self._audience(X, by, average, weights)

@@ -323,9 +323,9 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadingMixin):
     def _combine(
         self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
     ) -> Estimates:
-        functional = self.space_.combination(values, variants, np.tile(signs, (len(values), 1)))
-        found = self._summarise(functional, groups)
-        return found._replace(mean=found.mean + signs.sum() * self.offset_)
+        each = np.broadcast_to(signs, (len(values), len(variants)))
+        found = self._summarise(self.space_.combination(values, variants, each), groups)
+        return found._replace(mean=found.mean + each[0].sum() * self.offset_)
 
     def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
         direction = Change(position).direction(self.design_.schema)

@@ -97,7 +97,8 @@ def _cuts(design: Design) -> Array:
     if units is None or times is None or units.max() == 0:
         return np.empty(0)
     sizes = np.bincount(units)
-    work = np.sum(sizes.astype(float) ** 3)
+    balanced = sizes.min() == sizes.max() == len(np.unique(times))  # Then one factor serves all.
+    work = np.sum(sizes[: 1 if balanced else None].astype(float) ** 3)
     dear = work > max(_MOST_WORK, _MOST_WORK_PER_ROW * len(units))
     if not dear and sizes.max() <= _MOST_EXACT_PERIODS:
         return np.empty(0)

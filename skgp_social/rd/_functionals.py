@@ -30,15 +30,14 @@ def combination(
     groups: Groups | None,
 ) -> Estimates:
     """Estimate a contrast between some `variants` of the rows."""
-    on_slopes = np.tensordot(signs, [assignment.covariates(variant) for variant in variants], 1)
-    on_curves, beyond = (
-        sparse.csr_array((len(on_slopes), len(curves.smoother))),
-        np.zeros(len(on_slopes)),
-    )
+    n_rows = len(variants[0])
+    signs = np.broadcast_to(signs, (n_rows, len(variants))).T
+    on_slopes = np.einsum("vn,vnc->nc", signs, [assignment.covariates(v) for v in variants])
+    on_curves, beyond = sparse.csr_array((n_rows, len(curves.smoother))), np.zeros(n_rows)
     sides = [assignment.sides(variant) for variant in variants]
     if any((score != sides[0][0]).any() for score, _ in sides):
         for sign, side in zip(signs, sides, strict=True):
-            on_curves += sign * curves.splines.basis(*side)
+            on_curves += sparse.diags_array(sign) @ curves.splines.basis(*side)
             beyond += sign * np.sqrt(curves.beyond(*side)) * np.sign(side[0])
     return _estimate(curves, on_curves, on_slopes, beyond**2, groups)
 

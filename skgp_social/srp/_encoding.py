@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from .._design import Design, Schema
+from .._design import Design, LabelColumn, Schema
 from .._effects.identification import Span
 from .._typing import Array, Indices
 
@@ -94,7 +94,9 @@ class Encoding:
         # A region may have no respondents, as an area may.
         regions = {p.position for p in predictors if p.of_area and p.categorical}
         columns = tuple(
-            replace(column, open_ended=True) if i in regions else column  # type: ignore[call-arg]
+            replace(column, open_ended=True)
+            if isinstance(column, LabelColumn) and i in regions
+            else column
             for i, column in enumerate(design.schema.columns)
         )
         binary = design.binary

@@ -354,7 +354,9 @@ class StackedRegressionPoststratifier(
     def _combine(
         self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
     ) -> Estimates:
-        return contrast(self.stack_, variants, np.tile(signs, (len(values), 1)), groups)
+        return contrast(
+            self.stack_, variants, np.broadcast_to(signs, (len(values), len(variants))), groups
+        )
 
     def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
         return slope(self.stack_, self.design_.rows.values[:, position], position, values, groups)

@@ -103,7 +103,8 @@ class _Path:
         self.root = np.zeros((rank + 1, len(gram)), order="F")
         self.root[:rank, order - 1] = np.tril(factor)[:, :rank].T
         mean = float(self.shares @ self.y)
-        self.slopes, self.intercept = np.zeros(X.shape[1]), link(mean, self.binary)
+        self.slopes: Array = np.zeros(X.shape[1])
+        self.intercept = link(mean, self.binary)
         self.linear = np.full(len(X), self.intercept)
         self.curvature = 0.25 if self.binary else 1.0
         # The bound is looser, and the steps shorter, the rarer the outcome.
