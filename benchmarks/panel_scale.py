@@ -1,4 +1,9 @@
-"""Time and memory of the default model's fit plus average effects, as panels grow."""
+"""Time and memory of the default model's fit plus average effects, as panels grow.
+
+Usage: python benchmarks/panel_scale.py [periods]
+"""
+
+import sys
 
 import numpy as np
 from harness import peak_megabytes, show, timed
@@ -38,4 +43,5 @@ def measure(n_units, n_periods, n_extra):
 
 if __name__ == "__main__":
     for growth, shapes in SHAPES.items():
-        show(f"Growth in {growth}", [measure(*shape) for shape in shapes])
+        if growth.endswith("".join(sys.argv[1:])):
+            show(f"Growth in {growth}", [measure(*shape) for shape in shapes])

@@ -121,7 +121,7 @@ def factor_blocks(
     node = sum_of(*model.local.terms, *model.noise.terms)
     distinct = (len(b.patterns) if weights is extra is None else b.n_blocks for b in model.batches)
     require_memory(
-        (6 + len(params))
+        (5 + tangents * len(params))
         * sum(n * b.size**2 for n, b in zip(distinct, model.batches, strict=True)),
         f"A panel whose longest unit has {model.batches[-1].size:,} rows",
         "Aggregate to fewer periods",

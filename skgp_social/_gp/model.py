@@ -7,7 +7,7 @@ import numpy as np
 
 from .._typing import Array, Indices
 from ..kernels._expression import Expression
-from ..kernels._nodes import Indicator, Node, Product, Sum, White, sum_of
+from ..kernels._nodes import Indicator, Node, Product, Radial, Sum, White, sum_of
 from .linalg import equal_sized, row_norms
 
 
@@ -103,12 +103,14 @@ def arrange(
     order = np.concatenate([rows.ravel() for rows in groups])
     X = X[order]
 
-    factors = (f for term in local + noise for f in term.factors if column not in _id_columns([f]))
+    factors = [f for term in local + noise for f in term.factors if column not in _id_columns([f])]
     read = sorted({c for factor in factors for c in factor.columns})
+    stationary = all(isinstance(factor, Radial) for factor in factors if factor.columns)
     batches, start = [], 0
     for rows in groups:
         patterns = X[start : start + rows.size].reshape(*rows.shape, -1)
-        alike = (patterns[..., read] == patterns[:1, :, read]).all()
+        inputs = patterns[..., read] - stationary * patterns[:, :1, read]
+        alike = (inputs == inputs[0]).all()
         batches.append(Batch(start, len(rows), rows.shape[1], patterns[:1] if alike else patterns))
         start += rows.size
     parts = sum_of(*shared), sum_of(*local), sum_of(*noise)

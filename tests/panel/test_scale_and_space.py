@@ -83,5 +83,6 @@ def test_long_units_are_cut_and_still_forecast():
     table = model.marginal_effects()
     assert_allclose(table["estimate"], slopes.mean(), atol=0.06)
     assert ((table["conf_high"] - table["estimate"]) / table["std_error"] > 2.57).all()  # Five df.
+    assert max(len(b.patterns) for b in model.posterior_.mode.solver.model.batches) == 1
     assert "15 independent stretches" in str(model.summary())
     assert model.predict(X[~past], return_std=True, include_noise=True)[1].max() < 0.85
