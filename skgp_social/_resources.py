@@ -1,9 +1,10 @@
 """How much memory and how many threads a computation may take."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -42,8 +43,9 @@ def progress(steps: Iterable[Any], title: str, at_once: bool = False) -> Iterabl
     return tqdm(steps, title, delay=0 if at_once else _LONG_SECONDS)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Find the pools, which is slow; and again after any import, which may have loaded another."""
     return ThreadpoolController()
 
 
@@ -53,5 +55,5 @@ def one_thread() -> AbstractContextManager[object]:
     NumPy and SciPy each bring a thread pool. On the small matrices that we pass back and
     forth between them, the idle pool's spinning starves the busy one.
     """
-    limiter: AbstractContextManager[object] = _thread_pools().limit(limits=1)
+    limiter: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=1)
     return limiter

@@ -113,7 +113,7 @@ def test_other_estimators_join_the_stack(poll):
         PanelGPRegressor(unit="state"),
     ]
     model = StackedRegressionPoststratifier("state", estimators=estimators, cv=3, random_state=0)
-    model.set_params(logit__logisticregression__C=2.0)
+    model.set_params(logit__logisticregression__max_iter=200)
     model.fit(X.drop(columns="region").assign(region=X["state"] < "S10"), y, 1 + X["age"])
     assert model.learner_names_ == (
         "logit",
