@@ -7,7 +7,7 @@ import numpy as np
 
 from .._typing import Array, Indices
 from ..kernels._expression import Expression
-from ..kernels._nodes import Indicator, Node, Product, Radial, Sum, White, sum_of
+from ..kernels._nodes import Indicator, Node, Product, Radial, Sum, sum_of
 from .linalg import equal_sized, row_norms
 
 
@@ -91,8 +91,7 @@ def arrange(
     X: Array, basis: Array, expression: Expression, unit: int | None, time: int | None
 ) -> Model:
     """Sort the rows into blocks, and the terms into shared, local and noise."""
-    noise = [term for term in expression.root.terms if term.has(White)]
-    signal = [term for term in expression.root.terms if not term.has(White)]
+    noise, signal = list(expression.noise.terms), list(expression.signal.terms)
     column = _block_column(X, signal, unit, time)
     local = [term for term in signal if column in _id_columns(term.factors)]
     shared = [term for term in signal if column not in _id_columns(term.factors)]

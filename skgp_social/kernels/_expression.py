@@ -47,6 +47,16 @@ class Expression:
     free: Mask
     bounds: Array
 
+    @property
+    def noise(self) -> Sum:
+        """The terms that only an observation shares with itself."""
+        return sum_of(*(term for term in self.root.terms if term.has(White)))
+
+    @property
+    def signal(self) -> Sum:
+        """The other terms."""
+        return sum_of(*(term for term in self.root.terms if not term.has(White)))
+
     def params_at(self, theta: Array) -> Array:
         """Return `params` with the free ones set from `theta`."""
         params = self.params.copy()

@@ -23,7 +23,6 @@ from .._gp.tuning import OPTIMIZERS, Tuner
 from .._resources import one_thread, require_memory
 from .._typing import Array, Indices, Key, TableLike, VectorLike
 from ..kernels._expression import Expression, Variable, compile_kernel
-from ..kernels._nodes import White
 from ._mean import MEANS
 from ._prior import LINEAR_KERNELS, default_kernel, default_noise, intercept_roles, panel_roles
 from ._report import judge
@@ -159,7 +158,7 @@ class PanelGP(EffectsMixin, BaseEstimator):
         else:
             kernel = default_kernel(design, variance, self.kernel, self._is_noisy)
         expression = compile_kernel(kernel, inputs, variables)
-        if self._is_noisy and not any(term.has(White) for term in expression.root.terms):
+        if self._is_noisy and not expression.noise.terms:
             kernel += default_noise(variance)
             expression = compile_kernel(kernel, inputs, variables)
         return kernel, expression

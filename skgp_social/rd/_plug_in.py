@@ -12,7 +12,6 @@ from .._gp.linalg import cholesky, cholesky_solve, log_determinant
 from .._gp.search import Point, newton
 from .._typing import Array
 from ..kernels._expression import Expression, Variable, compile_kernel
-from ..kernels._nodes import White, sum_of
 from ._spectrum import Reduced, Spectrum, covariance_root
 from ._spline import Splines
 
@@ -67,7 +66,7 @@ class Problem:
         fits = []
         for start in self._starts(kernel, reach):
             expression = compile_kernel(start, inputs, variables)
-            if not any(term.has(White) for term in expression.root.terms):
+            if not expression.noise.terms:
                 start = start + WhiteKernel(*self._around(self._total_variance()))
                 expression = compile_kernel(start, inputs, variables)
             objective = _Evidence(self, expression, inputs)
@@ -110,9 +109,8 @@ class _Evidence:
     inputs: Array
 
     def grams(self, theta: Array) -> tuple[Any, Any]:
-        params, terms = self.expression.params_at(theta), self.expression.root.terms
-        signal = sum_of(*(term for term in terms if not term.has(White)))
-        noise = sum_of(*(term for term in terms if term.has(White)))
+        params = self.expression.params_at(theta)
+        signal, noise = self.expression.signal, self.expression.noise
         return signal.gram(params, self.inputs, None, True), noise.gram(
             params, self.inputs[:1], None, True
         )
