@@ -13,7 +13,7 @@ from tqdm import tqdm
 _LIMIT_VARIABLE = "SKGP_SOCIAL_MEMORY_GB"
 _DEFAULT_LIMIT_GB = 8.0
 _BYTES_PER_FLOAT = 8
-_CHUNK_FLOATS = 2**20
+_CHUNK_FLOATS = 2**19
 _LONG_SECONDS = 10
 
 
@@ -32,9 +32,9 @@ def require_memory(n_floats: float, job: str, remedy: str) -> None:
         )
 
 
-def chunks(n_rows: int, width: int) -> Iterator[slice]:
+def chunks(n_rows: int, width: int, fewest: int = 1) -> Iterator[slice]:
     """Slice rows of `width` floats into pieces whose temporaries stay in the cache."""
-    step = max(_CHUNK_FLOATS // max(width, 1), 1)
+    step = max(_CHUNK_FLOATS // max(width, 1), fewest, 1)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._design import Design, Rows, listing, plain
 from .._design.tables import locate
-from .._gp.functional import Groups
+from .._groups import Groups
 from .._resources import one_thread
 from .._typing import Array, Key, TableLike
 from ..kernels._columns import as_keys

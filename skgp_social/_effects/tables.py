@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._design import Rows, Schema, plain
 from .._design.groups import averaging_weights, grouping_columns, number_groups
-from .._gp.functional import Groups
+from .._groups import Groups
 from .._typing import TableLike
 from .estimates import Estimates
 

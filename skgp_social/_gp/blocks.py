@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from .._resources import require_memory
+from .._groups import Groups, equal_sized
+from .._linalg import log_determinant
+from .._resources import chunks, require_memory
 from .._typing import Array, Indices, Sparse
 from ..kernels._calculus import Gram
 from ..kernels._nodes import sum_of
 from .functional import Functional
-from .linalg import equal_sized, log_determinant
 from .model import Batch, Model
 
 
@@ -47,8 +48,7 @@ class BlockCovariance:
     def _apply(self, matrices: list[Array], right: Array) -> Array:
         out = np.empty(right.shape)
         for batch, matrix in zip(self.model.batches, matrices, strict=True):
-            product = np.multiply if batch.size == 1 else np.matmul
-            product(matrix, batch.of(right), out=batch.of(out))
+            batch.multiply(matrix, right, out)
         return out
 
     def inverse_diagonal(self) -> Array:
@@ -72,11 +72,11 @@ class BlockCovariance:
             for tangent in block.gram.tangents:
                 tangent.add_products(block.batch.of(vector), block.batch.of(out))
 
-    def cross(self, functional: Functional) -> tuple[Sparse, Sparse]:
-        """Return c, the local covariance of `functional` with the observations, and ``c L^-T``."""
-        shape = (len(functional), len(self.scale))
+    def cross(self, functional: Functional, groups: Groups | None) -> tuple[Sparse, Sparse]:
+        """Return c, the local covariance of rows or sums with the observations, and ``c L^-T``."""
+        shape = len(functional) if groups is None else groups.n_groups, len(self.scale)
         seen = functional.seen(self.model.local).terms
-        pieces = list(self._cross_pieces(functional)) if seen else []
+        pieces = list(self._cross_pieces(functional, groups)) if seen else []
         if not pieces:
             return sparse.csr_array(shape), sparse.csr_array(shape)
         rows, columns, plain, white = (
@@ -85,23 +85,39 @@ class BlockCovariance:
         )
         return tuple(sparse.csr_array((data, (rows, columns)), shape) for data in (plain, white))
 
-    def _cross_pieces(self, functional: Functional) -> Iterator[tuple[Indices, ...]]:
+    def _cross_pieces(
+        self, functional: Functional, groups: Groups | None
+    ) -> Iterator[tuple[Indices, ...]]:
+        """Yield the rows, columns and entries of both matrices, for a few cells at a time.
+
+        A cell holds a unit's rows; with `groups`, those in one group, which are summed.
+        """
         model = self.model
         ids = functional.points[0][:, model.block_column]
+        cells = (groups or Groups.averaging(np.zeros(len(ids), int))).split(ids)[0].codes
         for block in self.blocks:
-            inputs = block.batch.of(model.X)
+            batch, inputs = block.batch, block.batch.of(model.X)
             known = inputs[:, 0, model.block_column]
             place = np.searchsorted(known, ids).clip(max=len(known) - 1)
             found = np.flatnonzero(known[place] == ids)
-            for members in equal_sized(place[found]):
-                rows = found[members]
-                which = place[rows[:, 0]]
-                columns = block.batch.start + block.batch.size * which[:, None, None]
-                columns = columns + np.arange(block.batch.size)
-                plain = functional[rows].cross(model.local, self.params, inputs[which])
-                plain = plain * self.scale[columns]
-                whitener = block.whitener if len(block.whitener) == 1 else block.whitener[which]
-                yield (*np.broadcast_arrays(rows[..., None], columns), plain, plain @ whitener.mT)
+            for members in equal_sized(cells[found]):
+                width = batch.size * (members.shape[1] + batch.size)
+                for rows in (found[members[some]] for some in chunks(len(members), width)):
+                    which = place[rows[:, 0]]
+                    columns = batch.start + batch.size * which[:, None, None]
+                    columns = columns + np.arange(batch.size)
+                    plain = functional[rows].cross(model.local, self.params, inputs[which])
+                    owners: Indices = rows
+                    if groups is not None:
+                        plain = groups.weights[rows][:, None] @ plain
+                        owners = groups.codes[rows[:, :1]]
+                    plain = plain * self.scale[columns]
+                    whitener = block.whitener[which if len(block.whitener) > 1 else 0]
+                    yield (
+                        *np.broadcast_arrays(owners[..., None], columns),
+                        plain,
+                        plain @ whitener.mT,
+                    )
 
 
 def factor_blocks(
@@ -150,8 +166,3 @@ def _invert_triangles(factors: Array) -> Array:
     if factors.shape[-1] < 12:
         return np.linalg.inv(factors)
     return np.array([lapack.dtrtri(factor, lower=True)[0] for factor in factors])
-
-
-def block_sums(model: Model, values: Array) -> Array:
-    """Sum the rows of `values` within each block."""
-    return np.concatenate([batch.of(values).sum(axis=1) for batch in model.batches])

@@ -18,7 +18,7 @@ from .structured import factor_structured
 SOLVERS = ("auto", "dense", "structured")
 
 # Measured: a step of the search costs the same on both solvers near this rank per row.
-_BREAK_EVEN_RANK = 0.3
+_BREAK_EVEN_RANK = 0.28
 # Below this many rows, the dense solver finishes before the pivots are chosen.
 _FEWEST_STRUCTURED_ROWS = 200
 # Above this many rows, "auto" caps the rank rather than turn to the dense solver.
@@ -66,7 +66,6 @@ class Factoriser:
         self.max_rank = affordable if n <= _MOST_DENSE_ROWS else min(affordable, _RANK_CAP)
         if self.may_be_dense:
             self.max_rank = int(_BREAK_EVEN_RANK * n)
-        self.n_failures = self.n_skips = 0
 
     def __call__(
         self,
@@ -78,13 +77,8 @@ class Factoriser:
     ) -> Solver:
         """Return the factorised covariance, with its log evidence within about `tolerance`."""
         local = factor_blocks(self.model, params, tangents, weights, extra)
-        # After each failure in a row, the low rank is tried half as often.
-        self.n_skips -= 1
-        if not self.dense and self.n_skips < 0:
-            if (parts := self._low_ranks(local, tolerance)) is not None:
-                self.n_failures = 0
-                return factor_structured(local, parts)
-            self.n_skips, self.n_failures = 2**self.n_failures - 1, self.n_failures + 1
+        if not self.dense and (parts := self._low_ranks(local, tolerance)) is not None:
+            return factor_structured(local, parts)
         return factor_dense(local, tangents)
 
     def _low_ranks(
@@ -100,12 +94,13 @@ class Factoriser:
                 left if self.may_be_dense or term.has(Indicator) else left // (len(terms) - done)
             )
             budget = len(self.sweeps[i]) if len(self.sweeps[i]) < len(model.X) else max(budget, 1)
+            hasty = self.may_be_dense and not term.has(Indicator)
             low_rank, L = pivoted_cholesky(
-                term, local.params, model.X, self.sweeps[i], precision, tolerance, budget
+                term, local.params, model.X, self.sweeps[i], precision, tolerance, budget, hasty
             )
-            if L.shape[1] == budget and low_rank.error > tolerance:
-                if self.may_be_dense:
-                    return None
+            if low_rank.error > tolerance and self.may_be_dense:
+                return None
+            if low_rank.error > tolerance and L.shape[1] == budget:
                 self.sweeps[i] = low_rank.pivots
             parts[i], left = (low_rank, L), left - L.shape[1]
         return [parts[i] for i in sorted(parts)]

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from .._linalg import cholesky, cholesky_solve, log_determinant, whiten
 from .._resources import require_memory
 from .._typing import Array, Indices, Sparse
 from ..kernels._calculus import Tangent
 from .blocks import BlockCovariance
 from .functional import Functional
-from .linalg import cholesky, cholesky_solve, log_determinant, whiten
 from .model import Batch, Model
 from .solver import Projection, Solver, Woodbury
 
@@ -23,19 +23,19 @@ class DenseSolver(Solver):
 
     factor: Array
     tangents: tuple[Tangent, ...]
-    kept_blocks: tuple[Array, ...] = ()
 
     def base_solve(self, right: Array) -> Array:
         return cholesky_solve(self.factor, right)
 
     def base_inverse_blocks(self) -> Sequence[Array]:
-        if self.kept_blocks:
-            return self.kept_blocks
         folded = self._blocks_of(_folded(lapack.dpotri(self.factor, lower=True)[0]))
         return [(blocks + blocks.mT) / 2 for blocks in folded]
 
     def for_keeping(self) -> Self:
-        return replace(self, tangents=(), kept_blocks=tuple(self.base_inverse_blocks()))
+        return replace(super().for_keeping(), tangents=())
+
+    def with_blocks(self, local: BlockCovariance) -> Solver:
+        return factor_dense(local, bool(self.tangents))
 
     def _blocks_of(self, matrix: Array) -> Iterator[Array]:
         return (matrix[_block_index(batch)] for batch in self.model.batches)
@@ -43,7 +43,7 @@ class DenseSolver(Solver):
     def traces(self) -> Array:
         inverse = lapack.dpotri(self.factor, lower=True)[0]
         if self.woodbury.U.size:
-            correction = self.woodbury.correction().T
+            correction = whiten(self.woodbury.V, self.woodbury.factor).T
             blas.dsyrk(-1.0, correction, 1.0, inverse, trans=True, lower=True, overwrite_c=True)
         inverse = _folded(inverse)
         out = np.zeros(len(self.params))
@@ -66,11 +66,11 @@ class DenseSolver(Solver):
     def anchor_covariance(self, functional: Functional) -> Array:
         return functional.cross(self.model.shared, self.params, self.model.X)
 
-    def project(self, anchored: Array, basis: Array, local_cross: Sparse) -> Projection:
-        return Projection(basis, anchored + local_cross)
+    def project(self, anchored: Array, basis: Array, cross: Sparse, white: Sparse) -> Projection:
+        return Projection(basis, anchored + cross, white)
 
-    def explained(self, projection: Projection, local_white: Sparse) -> tuple[Array, Sparse]:
-        return whiten(projection.cross, self.factor), local_white
+    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
+        return whiten(projection.cross, self.factor), projection.white
 
 
 def dense_floats(model: Model) -> int:

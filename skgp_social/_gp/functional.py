@@ -1,16 +1,13 @@
-"""Linear functionals of f: values, differences and slopes, and weighted averages of them."""
+"""Linear functionals of f: values, differences and slopes."""
 
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from .._resources import chunks
-from .._typing import Array, Indices, Sparse
+from .._typing import Array, Indices
 from ..kernels._nodes import Product, Sum, filled, sum_of
-from .linalg import equal_sized
 
 
 @dataclass(frozen=True)
@@ -55,6 +52,10 @@ class Functional:
         moving = (t for t in node.terms if self.moved is None or set(self.moved) & set(t.columns))
         return sum_of(*(t for t in moving if self.terms is None or any(t is u for u in self.terms)))
 
+    def only(self, node: Sum) -> Self:
+        """Return this functional of the terms of `node` alone."""
+        return replace(self, terms=self.seen(node).terms)
+
     def cross(self, node: Sum, params: Array, b: Array) -> Array:
         """Return the prior covariance with f at the rows `b`."""
         a, node = self.points[0], self.seen(node)
@@ -82,51 +83,3 @@ class Functional:
         """Return each row's prior variance."""
         alone = self[np.arange(len(self))[:, None]]
         return alone.covariance(node, params, alone)[:, 0, 0]
-
-
-@dataclass(frozen=True)
-class Groups:
-    """Weighted sums of rows: row i adds to the sum ``codes[i]`` with ``weights[i]``."""
-
-    codes: Indices
-    weights: Array
-    n_groups: int
-
-    @classmethod
-    def averaging(cls, codes: Indices, weights: Array | None = None) -> Self:
-        """Return the (weighted) mean of each group."""
-        weights = np.ones(len(codes)) if weights is None else weights
-        totals = np.bincount(codes, weights)
-        return cls(codes, weights / totals[codes], len(totals))
-
-    @property
-    def matrix(self) -> Sparse:
-        """The sums as a matrix of shape (n_groups, n_rows)."""
-        n = len(self.codes)
-        return sparse.csc_array((self.weights, self.codes, np.arange(n + 1)), (self.n_groups, n))
-
-    def thinned(self, most: int, key: Array) -> tuple[Indices, Self]:
-        """Return up to `most` rows per group, spread evenly along `key`, and their averages."""
-        order = np.lexsort((key, self.codes))
-        codes = self.codes[order]
-        position = np.cumsum(self.weights[order]) - self.weights[order] / 2 - codes
-        sizes = np.bincount(codes)
-        rank = np.arange(len(codes)) - (np.cumsum(sizes) - sizes)[codes]
-        stratum = codes * most + np.where(sizes[codes] > most, (position * most).astype(int), rank)
-        starts = np.flatnonzero(np.diff(stratum, prepend=-1))
-        middles = (starts + np.append(starts[1:], len(codes))) // 2
-        weights = np.add.reduceat(self.weights[order], starts)
-        return order[middles], replace(self, codes=codes[middles], weights=weights)
-
-    def prior_variances(self, functional: Functional, node: Sum, params: Array) -> Array:
-        """Return the prior variance of each sum, at a cost quadratic in the groups' sizes."""
-        out = np.zeros(self.n_groups)
-        for batch in equal_sized(self.codes) if functional.seen(node).terms else ():
-            size = batch.shape[1]
-            for rows in (batch[some] for some in chunks(len(batch), size**2)):
-                whole = functional[rows if len(rows) > 1 else rows[0]]
-                for part in (rows[:, some] for some in chunks(size, rows.size)):
-                    prior = functional[part if len(rows) > 1 else part[0]]
-                    sums = prior.covariance(node, params, whole) @ self.weights[rows][..., None]
-                    out[self.codes[rows[:, 0]]] += (self.weights[part] * sums[..., 0]).sum(axis=1)
-        return out

@@ -6,8 +6,9 @@ import numpy as np
 
 from .._typing import Array
 from ..kernels._expression import Expression
-from ..kernels._nodes import Constant, Dot, Product, Radial, White
+from ..kernels._nodes import Constant, Dot, Product, White
 from ..kernels._profiles import PERIODIC
+from ..kernels._radial import Radial
 
 #: The prior median of each term's variance, as a share of the outcome's.
 VARIANCE_SHARE = 0.1
@@ -50,9 +51,9 @@ def scaled_hyperprior(expression: Expression, X: Array, outcome_variance: float)
     for term in expression.root.terms:
         for factor in term.factors:
             if isinstance(factor, Radial) and factor.profile != PERIODIC:
-                slots = slice(factor.slot, factor.slot + factor.n_scales)
+                slots = list(factor.slots)
                 scales = typical_length_scales(X[:, factor.columns])
-                centre[slots] = scales if factor.n_scales > 1 else np.sqrt(np.mean(scales**2))
+                centre[slots] = scales if len(set(slots)) > 1 else np.sqrt(np.mean(scales**2))
                 sd[slots] = _LENGTH_SCALE_SD
         amplitudes = [f.slot for f in term.factors if isinstance(f, Constant | White)]
         if slot := [slot for slot in amplitudes if expression.free[slot]][:1]:
@@ -65,4 +66,4 @@ def scaled_hyperprior(expression: Expression, X: Array, outcome_variance: float)
 def _size(term: Product, params: Array, X: Array) -> float:
     """Return a term's prior variance, averaged over the rows if it varies between them."""
     rows = X if term.has(Dot) else X[:1]
-    return float(term.gram(params, rows[:, None], None).value.mean()) or 1.0
+    return float(term.diagonal(params, rows).mean()) or 1.0

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from .._typing import Array
+from .blocks import factor_blocks
 from .evidence import LogPosterior
 from .posterior import Posterior
 from .search import Point
@@ -32,11 +33,17 @@ class LaplaceLogPosterior(LogPosterior):
     ) -> tuple[Posterior, Array]:
         """Return the approximation, and the probabilities at which it was taken."""
         latent = self.last_mode[0] if self.last_mode else np.zeros(len(self.y))
+        solver = None
         for _ in range(_MOST_STEPS):
             chance = expit(latent)
             slope = np.maximum(chance * (1 - chance), _LEAST_CURVATURE)
             noise, working = 1 / (weights * slope), latent + (self.y - chance) / slope
-            solver = self.factorise(params, tolerance, tangents, extra=noise)
+            if solver is None:
+                solver = self.factorise(params, tolerance, tangents, extra=noise)
+            else:
+                solver = solver.with_blocks(
+                    factor_blocks(solver.model, params, tangents, extra=noise)
+                )
             fit = solver.condition(working)
             step = working - noise * fit.alpha - latent
             latent = latent + step.clip(-_LONGEST_STEP, _LONGEST_STEP)
@@ -44,6 +51,7 @@ class LaplaceLogPosterior(LogPosterior):
             if np.sqrt(step**2 @ (1 / noise)) < np.clip(tolerance, 1e-6, 0.3):
                 break
         self.last_mode[:] = [latent]
+        assert solver is not None
         volume = solver.log_determinant - np.log(noise).sum()
         evidence = log_expit((2 * self.y - 1) * latent).sum() - 0.5 * (fit.alpha @ latent + volume)
         return Posterior(solver, fit._replace(log_evidence=float(evidence))), chance

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
+from .._linalg import row_norms, whiten
 from .._resources import chunks
 from .._typing import Array, Indices
 from ..kernels._nodes import Product
-from .linalg import row_norms, whiten
 
 # Pivots far below the largest residual would amplify rounding, so each round stops here.
 _ROUND_RANGE = 1e-3
@@ -46,20 +46,23 @@ def pivoted_cholesky(
     precision: Array,
     tolerance: float,
     max_rank: int,
+    hasty: bool,
 ) -> tuple[LowRank, Array]:
     """Add pivots until the error is within `tolerance` or the rank is `max_rank`; also return L.
 
     Each round draws candidates in proportion to their residual, as in randomly pivoted Cholesky
     (Chen, Epperly, Tropp and Webber 2022) but systematically along `sweep`, and lets LAPACK
     choose among them. That spends the time in matrix products, and gives the same answer twice.
-    Rows that are not in `sweep` never become pivots.
+    Rows that are not in `sweep` never become pivots. A `hasty` search stops as soon as
+    `max_rank` looks too low.
     """
-    residual = term.gram(params, X[:, None], None).value[:, 0, 0].copy()
+    residual = term.diagonal(params, X).copy()
     floor = max(_ROUNDING * residual.max(), 0.5 * tolerance / precision.sum())
     L, pivots = np.empty((0, len(X))), np.empty(0, int)  # L is transposed, to grow in place.
     while len(pivots) < max_rank and (largest := residual[sweep].max()) > 0:
         if len(pivots) and (residual @ precision <= tolerance or largest <= 2 * floor):
             break
+        before = residual @ precision
         candidates = _draw(residual * precision, sweep, max(_FEWEST_CANDIDATES, len(pivots)))
         rows, known = X[candidates], L[:, candidates].T
         among = term.gram(params, rows, rows).value - known @ known.T
@@ -78,6 +81,14 @@ def pivoted_cholesky(
             residual[part] = np.maximum(residual[part] - row_norms(columns), 0.0)
         pivots = np.append(pivots, new)
         residual[new] = 0.0
+        # The error falls ever more slowly, so this round's rate gives the best that is left.
+        after, rounds_left = residual @ precision, (max_rank - len(pivots)) / rank
+        if (
+            hasty
+            and 4 * len(pivots) > max_rank
+            and after * (after / before) ** rounds_left > tolerance
+        ):
+            break
     error = float(residual @ precision) if residual.max() > 2 * floor else 0.0
     return LowRank(term, pivots, np.tril(L[:, pivots].T), error), L.T
 

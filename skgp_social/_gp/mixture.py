@@ -6,11 +6,14 @@ import numpy as np
 from scipy.special import softmax, stdtrit
 from scipy.stats import qmc
 
+from .._groups import Groups
 from .._typing import Array
+from .averages import average_variances
 from .evidence import LogPosterior
-from .functional import Functional, Groups
+from .functional import Functional
 from .influence import Influence
 from .posterior import Posterior
+from .sandwich import unit_influence
 from .search import Point
 
 #: How many settings stand for the hyperparameters' posterior.
@@ -46,13 +49,24 @@ class Mixture:
             covariance += other
         return np.mean(means, axis=0), covariance / len(means) + np.cov(means, rowvar=False, ddof=0)
 
-    def averages(self, functional: Functional, groups: Groups) -> tuple[Array, Array, Influence]:
-        """Return the posterior mean and variance of each average, and its units' influence."""
-        means, variances, influences = zip(
-            *(m.averages(functional, groups) for m in self.members), strict=True
-        )
+    def averages(
+        self, functional: Functional, groups: Groups, robust: bool
+    ) -> tuple[Array, Array, Influence | None]:
+        """Return each average's posterior mean and variance, and if `robust` its sandwich."""
+        means, variances, influences = [], [], []
+        for member in self.members:
+            projection = member.project(functional, groups)
+            means.append(member.mean(projection))
+            variances.append(average_variances(member, functional, groups, projection))
+            influences += [unit_influence(member, projection)] if robust else []
         variance = np.mean(variances, axis=0) + np.var(means, axis=0)
-        return np.mean(means, axis=0), variance, Influence(*np.mean(influences, axis=0))
+        influence = Influence(*np.mean(influences, axis=0)) if robust else None
+        return np.mean(means, axis=0), variance, influence
+
+    def outcome_weights(self, functional: Functional) -> Array:
+        """Return the W for which the means are ``W @ y``, with y in the caller's order."""
+        total = sum(m.outcome_weights(m.project(functional)) for m in self.members)
+        return np.asarray(total)[np.argsort(self.mode.solver.model.order)].T / len(self.members)
 
     def noise_variances(self, X: Array) -> Array:
         """Return the variance of a new observation's noise at each row."""

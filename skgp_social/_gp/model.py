@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._groups import equal_sized
+from .._linalg import row_norms
 from .._typing import Array, Indices
 from ..kernels._expression import Expression
-from ..kernels._nodes import Indicator, Node, Product, Radial, Sum, sum_of
-from .linalg import equal_sized, row_norms
+from ..kernels._nodes import Indicator, Node, Product, Sum, sum_of
+from ..kernels._radial import Radial, fused
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Batch:
     def of(self, array: Array) -> Array:
         """View these rows of `array` with shape (n_blocks, size, ...)."""
         return array[self.rows].reshape(self.n_blocks, self.size, *array.shape[1:])
+
+    def multiply(self, blocks: Array, right: Array, out: Array) -> None:
+        """Fill these rows of `out` with the block-diagonal product of `blocks` and `right`."""
+        (np.multiply if self.size == 1 else np.matmul)(blocks, self.of(right), out=self.of(out))
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,11 @@ class Model:
     batches: tuple[Batch, ...]
 
     @property
+    def signal(self) -> Sum:
+        """The shared and the local terms."""
+        return sum_of(*self.shared.terms, *self.local.terms)
+
+    @property
     def n_blocks(self) -> int:
         """The number of blocks."""
         return sum(batch.n_blocks for batch in self.batches)
@@ -69,6 +80,11 @@ class Model:
     def block_sizes(self) -> Indices:
         """The number of rows in each block."""
         return np.repeat([b.size for b in self.batches], [b.n_blocks for b in self.batches])
+
+    def block_sums(self, left: Array, right: Array) -> Array:
+        """Sum ``left * right``, which have a row per observation, within each block."""
+        parts = (np.einsum("gi...,gi...->g...", b.of(left), b.of(right)) for b in self.batches)
+        return np.concatenate(list(parts))
 
     def subset(self, rows: Indices) -> tuple["Model", Indices]:
         """Return the model of some whole blocks, and where its rows lie in this one."""
@@ -91,7 +107,7 @@ def arrange(
     X: Array, basis: Array, expression: Expression, unit: int | None, time: int | None
 ) -> Model:
     """Sort the rows into blocks, and the terms into shared, local and noise."""
-    noise, signal = list(expression.noise.terms), list(expression.signal.terms)
+    noise, signal = list(expression.noise.terms), list(map(fused, expression.signal.terms))
     column = _block_column(X, signal, unit, time)
     local = [term for term in signal if column in _id_columns(term.factors)]
     shared = [term for term in signal if column not in _id_columns(term.factors)]

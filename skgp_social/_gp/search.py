@@ -13,6 +13,8 @@ _MAX_LBFGS_STEPS = 500
 # How many earlier short steps correct the curvature, besides the last.
 _MEMORY = 4
 _FIRST_RADIUS, _LARGEST_RADIUS = 2.0, 6.0
+# The last step is taken without an evaluation, if it is as short as this.
+_BLIND_RADIUS = 0.3
 # An evaluation may err by this share of the gain that we expect from it, within these limits.
 _ERROR_SHARE = 0.05
 _FINEST, _COARSEST = 3e-3, 30.0
@@ -49,7 +51,8 @@ def newton(
     for _ in range(_MAX_NEWTON_STEPS):
         if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < least_gain:
             if point.exact or error == finest:
-                return point, True
+                last = _step(point, curvature, bounds, min(radius, _BLIND_RADIUS))[0]
+                return point._replace(theta=point.theta + last), True
             error = finest
             point = objective(point.theta, error)
             continue

@@ -6,15 +6,16 @@ whose wide prior would otherwise ruin the conditioning of B.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._linalg import cholesky, cholesky_solve, log_determinant, whiten
+from .._resources import chunks
 from .._typing import Array, Sparse
 from .blocks import BlockCovariance
 from .functional import Functional
-from .linalg import cholesky, cholesky_solve, log_determinant, row_norms, whiten
 from .model import Model
 
 
@@ -27,10 +28,22 @@ class Conditioned(NamedTuple):
 
 
 class Projection(NamedTuple):
-    """Functionals whose covariance with the observations is ``features @ U.T + cross``."""
+    """Functionals whose covariance with the observations is ``features @ U.T + cross``.
+
+    `white` is the local terms' part of `cross`, times the blocks' inverse Cholesky factors.
+    """
 
     features: Array
     cross: Array | Sparse
+    white: Sparse
+
+    def of(self, rows: slice) -> "Projection":
+        """Return some of the functionals."""
+        return (
+            self
+            if rows.stop - rows.start == len(self.features)
+            else Projection(*(part[rows] for part in self))
+        )
 
 
 @dataclass(frozen=True)
@@ -47,18 +60,18 @@ class Woodbury:
         capacitance = U.T @ V + np.eye(U.shape[1])
         return cls(U, V, cholesky(capacitance) if U.size else capacitance)
 
-    def correction(self) -> Array:
-        """Return the Z for which ``K^-1 = B^-1 - Z Z'``."""
-        return whiten(self.V, self.factor)
-
 
 @dataclass(frozen=True)
 class Solver(ABC):
-    """The factorised covariance of the observations, at one setting of the hyperparameters."""
+    """The factorised covariance of the observations, at one setting of the hyperparameters.
+
+    `kept_blocks` are the diagonal blocks of K^-1, if they were worked out in advance.
+    """
 
     local: BlockCovariance
     woodbury: Woodbury
     base_log_determinant: float
+    kept_blocks: tuple[Array, ...] = field(default=(), kw_only=True)
 
     @property
     def model(self) -> Model:
@@ -92,20 +105,23 @@ class Solver(ABC):
 
     def block_quadratics(self, vectors: Array) -> Array:
         """Return ``v_g' [K^-1]_gg v_g`` for each block g and each column v of `vectors`."""
-        parts = []
-        for batch, inverse in zip(self.model.batches, self.base_inverse_blocks(), strict=True):
-            v, V = batch.of(vectors), batch.of(self.woodbury.V)
-            loadings = whiten(
-                (v.mT @ V).reshape(len(v) * v.shape[2], V.shape[2]), self.woodbury.factor
-            )
-            parts.append((v * (inverse @ v)).sum(axis=1) - row_norms(loadings).reshape(len(v), -1))
-        return np.concatenate(parts)
+        products = np.empty(vectors.shape)
+        for batch, blocks in zip(self.model.batches, self.inverse_blocks(), strict=True):
+            batch.multiply(blocks, vectors, products)
+        return self.model.block_sums(vectors, products)
 
     def inverse_blocks(self) -> Iterator[Array]:
         """Yield the diagonal blocks of K^-1, batch by batch."""
-        Z = self.woodbury.correction()
+        if self.kept_blocks:
+            yield from self.kept_blocks
+            return
         for batch, inverse in zip(self.model.batches, self.base_inverse_blocks(), strict=True):
-            yield inverse - batch.of(Z) @ batch.of(Z).mT
+            V = batch.of(self.woodbury.V)
+            blocks = np.broadcast_to(inverse, (*V.shape[:2], batch.size)).copy()
+            for some in chunks(len(V), V[0].size):
+                Z = whiten(V[some], self.woodbury.factor)
+                blocks[some] -= Z @ Z.mT
+            yield blocks
 
     def inverse_diagonal(self) -> Array:
         """Return the diagonal of K^-1."""
@@ -115,7 +131,11 @@ class Solver(ABC):
 
     def for_keeping(self) -> Self:
         """Return this solver with whatever repeated questions need worked out in advance."""
-        return self
+        return replace(self, kept_blocks=tuple(self.inverse_blocks()))
+
+    @abstractmethod
+    def with_blocks(self, local: BlockCovariance) -> "Solver":
+        """Factorise the same shared terms with another block-diagonal part."""
 
     @abstractmethod
     def base_solve(self, right: Array) -> Array:
@@ -143,9 +163,9 @@ class Solver(ABC):
         """Return the shared terms' covariance between `functional` and the anchors."""
 
     @abstractmethod
-    def project(self, anchored: Array, basis: Array, local_cross: Sparse) -> Projection:
-        """Combine the three parts of some functionals' covariance with the observations."""
+    def project(self, anchored: Array, basis: Array, cross: Sparse, white: Sparse) -> Projection:
+        """Combine some functionals' covariance with the shared terms, the mean and the blocks."""
 
     @abstractmethod
-    def explained(self, projection: Projection, local_white: Sparse) -> tuple[Array, Sparse]:
+    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
         """Return E and F such that knowing beta leaves ``prior - E E' + F F'`` to shared terms."""

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from .._linalg import cholesky_solve, row_norms, whiten
 from .._typing import Array, Sparse
 from ..kernels._calculus import Tangent
 from ..kernels._nodes import sum_of
 from .blocks import BlockCovariance
 from .functional import Functional
-from .linalg import cholesky_solve, whiten
 from .low_rank import LowRank
 from .solver import Projection, Solver, Woodbury
 
@@ -44,6 +45,22 @@ class StructuredSolver(Solver):
 
     def base_inverse_blocks(self) -> Sequence[Array]:
         return [block.inverse for block in self.local.blocks]
+
+    def for_keeping(self) -> Self:
+        # The blocks of long units would take more memory than V, and save no time.
+        small = np.sum(self.model.block_sizes**2) <= self.woodbury.V.size
+        return super().for_keeping() if small else self
+
+    def with_blocks(self, local: BlockCovariance) -> Solver:
+        return _joined(local, self.woodbury.U, self.terms)
+
+    def block_quadratics(self, vectors: Array) -> Array:
+        if self.kept_blocks:
+            return super().block_quadratics(vectors)
+        V, factor = self.woodbury.V, self.woodbury.factor
+        loadings = (whiten(b.of(vectors).mT @ b.of(V), factor) for b in self.model.batches)
+        fitted = np.concatenate([row_norms(part) for part in loadings])
+        return self.model.block_sums(vectors, self.local.solve(vectors)) - fitted
 
     def traces(self) -> Array:
         out, V = np.zeros(len(self.params)), self.woodbury.V
@@ -93,12 +110,12 @@ class StructuredSolver(Solver):
             )
         return out
 
-    def project(self, anchored: Array, basis: Array, local_cross: Sparse) -> Projection:
+    def project(self, anchored: Array, basis: Array, cross: Sparse, white: Sparse) -> Projection:
         features = [whiten(anchored[:, span], term.corner) for term, span in self._spans()]
-        return Projection(np.hstack([*features, basis]), local_cross)
+        return Projection(np.hstack([*features, basis]), cross, white)
 
-    def explained(self, projection: Projection, local_white: Sparse) -> tuple[Array, Sparse]:
-        return projection.features[:, : self.n_anchors], sparse.csr_array(local_white.shape)
+    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
+        return projection.features[:, : self.n_anchors], sparse.csr_array(projection.white.shape)
 
 
 def factor_structured(
@@ -106,5 +123,8 @@ def factor_structured(
 ) -> StructuredSolver:
     """Join the blocks to each shared term's approximation and its factor L."""
     U = np.hstack([*(L for _, L in parts), local.model.basis])
-    woodbury = Woodbury.build(U, local.solve(U))
-    return StructuredSolver(local, woodbury, local.log_determinant, tuple(t for t, _ in parts))
+    return _joined(local, U, tuple(term for term, _ in parts))
+
+
+def _joined(local: BlockCovariance, U: Array, terms: tuple[LowRank, ...]) -> StructuredSolver:
+    return StructuredSolver(local, Woodbury.build(U, local.solve(U)), local.log_determinant, terms)

@@ -8,7 +8,6 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from .._typing import Array, Indices
-from .blocks import block_sums
 from .choice import Factoriser
 from .evidence import LogPosterior
 from .model import Model
@@ -19,6 +18,8 @@ OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
 # From how many rows a search starts on a subsample, and that subsample's share of the units.
 _DENSE_PILOT, _STRUCTURED_PILOT = (600, 3), (3000, 4)
 _FEWEST_PILOT_BLOCKS = 4
+# Over so many inputs, the rank is seldom low.
+_MANY_INPUTS = 10
 _ROUGH_GAIN = 0.05
 # So many rows settle the hyperparameters. More would slow the search and change no estimate.
 _MOST_SEARCH_ROWS = 10_000
@@ -58,7 +59,8 @@ class Tuner:
     ) -> tuple[Point, bool]:
         factorise, y = objective.factorise, objective.y
         model, enough = factorise.model, len(y) > 1.5 * _MOST_SEARCH_ROWS
-        fewest_rows, thinning = _DENSE_PILOT if factorise.dense else _STRUCTURED_PILOT
+        dear = factorise.dense or len(model.shared.columns) >= _MANY_INPUTS
+        fewest_rows, thinning = _DENSE_PILOT if dear else _STRUCTURED_PILOT
         thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
         if len(y) >= fewest_rows and model.n_blocks >= thinning * _FEWEST_PILOT_BLOCKS:
             pilot, rows = model.subset(_pilot_rows(model, y, thinning))
@@ -68,7 +70,7 @@ class Tuner:
                 return found
             start = found[0].theta
         # The more rows, the less a step of the same gain moves any estimate, and the more it costs.
-        least_gain = _ROUGH_GAIN if rough else min(1e-4 * max(len(y) / 1000, 1) ** 3, _ROUGH_GAIN)
+        least_gain = _ROUGH_GAIN if rough else min(1e-4 * max(len(y) / 1000, 1) ** 4, _ROUGH_GAIN)
         return OPTIMIZERS[self.optimizer](objective, start, model.expression.bounds, least_gain)
 
     def _warn_if_short(self, point: Point, converged: bool, bounds: Array, typical: Array) -> None:
@@ -91,5 +93,5 @@ def _pilot_rows(model: Model, y: Array, thinning: int) -> Indices:
     """Return one block in every `thinning`, spread over how unusual their data is."""
     oddness = (y - y.mean()) ** 2 / (y.var() or 1.0) + model.radii(model.X, model.shared)
     chosen = np.zeros(model.n_blocks, bool)
-    chosen[np.argsort(block_sums(model, oddness))[thinning // 2 :: thinning]] = True
+    chosen[np.argsort(model.block_sums(oddness, np.ones(len(y))))[thinning // 2 :: thinning]] = True
     return np.flatnonzero(np.repeat(chosen, model.block_sizes))

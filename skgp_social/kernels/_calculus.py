@@ -17,7 +17,7 @@ from .._typing import Array
 class Tangent:
     """The derivative of a covariance in the logarithm of the hyperparameter at `slot`."""
 
-    slot: int
+    slot: Any
     matrix: Any
 
     def add_traces(self, weights: Array, out: Array) -> None:
@@ -35,10 +35,10 @@ class Tangent:
 
 @dataclass(frozen=True)
 class LengthScaleTangents(Tangent):
-    """The derivatives ``matrix * (left[:, d] - right[:, d])**2``, one per input d, from `slot` on.
+    """The derivatives ``matrix * (left[:, d] - right[:, d])**2``, one per input d.
 
-    Expanding the square turns all of them into one matrix product, so that no array of shape
-    (n, m, inputs) is ever built.
+    `slot` has an entry for each input, and inputs may share one. Expanding the square turns all
+    of them into one matrix product, so that no array of shape (n, m, inputs) is ever built.
     """
 
     left: Array
@@ -50,18 +50,15 @@ class LengthScaleTangents(Tangent):
         total, first, second = np.split(matrix @ (powers * vector), [1, 1 + width], axis=-1)
         return self.left * (self.left * total - 2 * first) + second
 
-    @property
-    def _slots(self) -> slice:
-        return slice(self.slot, self.slot + self.left.shape[-1])
-
     def add_traces(self, weights: Array, out: Array) -> None:
         """Add ``sum(weights * dK)`` to each length scale's entry of `out`."""
         sums = self._row_sums(weights * self.matrix, 1.0)
-        out[self._slots] += sums.reshape(-1, sums.shape[-1]).sum(axis=0)
+        np.add.at(out, list(self.slot), sums.reshape(-1, sums.shape[-1]).sum(axis=0))
 
     def add_products(self, vector: Array, out: Array) -> None:
         """Add ``dK @ vector`` to each length scale's column of `out`."""
-        out[..., self._slots] += self._row_sums(self.matrix, vector[..., None])
+        to_slots = np.eye(out.shape[-1])[list(self.slot)]
+        out += self._row_sums(self.matrix, vector[..., None]) @ to_slots
 
     def transpose(self) -> Self:
         """Return the tangents of the transposed covariance."""

@@ -16,7 +16,6 @@ from ._nodes import (
     Node,
     Power,
     Product,
-    Radial,
     Sum,
     White,
     product_of,
@@ -24,6 +23,7 @@ from ._nodes import (
 )
 from ._opaque import Opaque
 from ._profiles import MATERN, PERIODIC, RATIONAL_QUADRATIC, SQUARED_EXPONENTIAL
+from ._radial import Radial
 
 
 @dataclass(frozen=True)
@@ -142,15 +142,16 @@ class _Reader:
         if kind is sk.RBF or (kind is sk.Matern and kernel.nu in MATERN):
             profile = SQUARED_EXPONENTIAL if kind is sk.RBF else MATERN[kernel.nu]
             slot = self._slot(kernel.hyperparameter_length_scale, kernel)
-            return Radial(columns, profile, slot, _count_scales(kernel, variables))
+            slots = slot + np.arange(len(columns)) % _count_scales(kernel, variables)
+            return Radial(columns, profile, tuple(slots.tolist()))
         if kind is sk.RationalQuadratic:
             alpha = self._slot(kernel.hyperparameter_alpha, kernel)
             slot = self._slot(kernel.hyperparameter_length_scale, kernel)
-            return Radial(columns, RATIONAL_QUADRATIC, slot, 1, alpha)
+            return Radial(columns, RATIONAL_QUADRATIC, (slot,) * len(columns), alpha)
         if kind is sk.ExpSineSquared:
             smoothness = self._slot(kernel.hyperparameter_length_scale, kernel)
             slot = self._slot(kernel.hyperparameter_periodicity, kernel)
-            return Radial(columns, PERIODIC, slot, 1, smoothness)
+            return Radial(columns, PERIODIC, (slot,) * len(columns), smoothness)
         return self._opaque(kernel, variables)
 
     def _slot(self, hyperparameter: sk.Hyperparameter, kernel: sk.Kernel) -> int:

@@ -10,11 +10,9 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from .._typing import Array
-from ._calculus import Gram, Jet, LengthScaleTangents, Tangent
-from ._profiles import MATERN, Profile
+from ._calculus import Gram, Jet, Tangent
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,10 @@ class Node:
     def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
         """Return k(a, b), and if `tangents` its derivatives in the log hyperparameters."""
         raise NotImplementedError
+
+    def diagonal(self, params: Array, a: Array) -> Array:
+        """Return each row's variance."""
+        return self.gram(params, a[:, None], None).value[:, 0, 0]
 
     def jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
         """Return k(a, b) and its derivative in a's `column`; if `both`, those in b's too."""
@@ -106,65 +108,6 @@ class Dot(Node):
     def _jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
         value = self.gram(params, a, b).value
         return Jet(value, b[..., None, :, column], a[..., :, None, column], 1.0)
-
-
-@dataclass(frozen=True)
-class Radial(Node):
-    """A `profile` of distance, with `n_scales` scales from `slot` on: one, or one per column."""
-
-    profile: Profile
-    slot: int
-    n_scales: int
-    shape_slot: int | None = None
-
-    def _scales(self, params: Array) -> Array:
-        return params[self.slot : self.slot + self.n_scales]
-
-    def _shape(self, params: Array) -> float:
-        return 1.0 if self.shape_slot is None else params[self.shape_slot]
-
-    def _scaled(self, params: Array, a: Array, b: Array | None) -> tuple[Array, Array, Array]:
-        """Return both inputs in units of the scales, and their squared distances."""
-        left, right = self._inputs(a, b)
-        # Centring first keeps the digits of inputs, such as years, that lie far from zero.
-        origin, scales = right[..., :1, :], self._scales(params)
-        left, right = (left - origin) / scales, (right - origin) / scales
-        if left.ndim == 2:
-            return left, right, cdist(left, right, "sqeuclidean")
-        gaps = (left[..., :, None, d] - right[..., None, :, d] for d in range(left.shape[-1]))
-        return left, right, reduce(np.add, map(np.square, gaps))
-
-    def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
-        left, right, s = self._scaled(params, a, b)
-        shape = self._shape(params)
-        value = self.profile.value(s, shape)
-        if not tangents:
-            return Gram(value)
-        decay = self.profile.decay(s, value, shape)
-        found = [
-            Tangent(self.slot, decay * s)
-            if self.n_scales == 1
-            else LengthScaleTangents(self.slot, decay, left, right)
-        ]
-        if self.shape_slot is not None:
-            found.append(Tangent(self.shape_slot, self.profile.shape_tangent(s, value, shape)))
-        return Gram(value, tuple(found))
-
-    def _jet(self, params: Array, a: Array, b: Array, column: int, both: bool) -> Jet:
-        if self.profile == MATERN[0.5]:
-            raise refuse_slope("Matern(nu=0.5)")
-        s, shape = self._scaled(params, a, b)[2], self._shape(params)
-        scale = self._scales(params)[self.columns.index(column) % self.n_scales]
-        value = self.profile.value(s, shape)
-        decay = self.profile.decay(s, value, shape)
-        gap = b[..., None, :, column] - a[..., :, None, column]
-        gap /= scale**2
-        left = decay * gap
-        if not both:
-            return Jet(value, left)
-        return Jet(
-            value, left, -left, decay / scale**2 - self.profile.bend(s, value, shape) * gap**2
-        )
 
 
 @dataclass(frozen=True)

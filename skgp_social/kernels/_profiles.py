@@ -40,9 +40,8 @@ class Profile:
 class _SquaredExponential(Profile):
     def value(self, s: Array, shape: float) -> Array:
         # The cap keeps subnormal numbers, which are very slow, out of later products.
-        exponent = np.minimum(s, 400.0)
-        exponent *= -0.5
-        return np.exp(exponent, out=exponent)
+        exponent = -0.5 * s
+        return np.exp(exponent.clip(-200.0, 0.0, out=exponent), out=exponent)
 
     def decay(self, s: Array, value: Array, shape: float) -> Array:
         return value

@@ -13,13 +13,14 @@ from .._design import Design, build_design, check_choice, record_features
 from .._effects import EffectsMixin, Estimates, Verdict
 from .._gp.choice import SOLVERS, Factoriser
 from .._gp.evidence import LogPosterior
-from .._gp.functional import Functional, Groups
+from .._gp.functional import Functional
 from .._gp.hyperpriors import Hyperprior, scaled_hyperprior
 from .._gp.mixture import N_MEMBERS, Mixture, sample_hyperparameters
 from .._gp.model import arrange
 from .._gp.posterior import Posterior
 from .._gp.structured import StructuredSolver
 from .._gp.tuning import OPTIMIZERS, Tuner
+from .._groups import Groups
 from .._resources import one_thread, require_memory
 from .._typing import Array, Indices, Key, TableLike, VectorLike
 from ..kernels._expression import Expression, Variable, compile_kernel
@@ -197,8 +198,10 @@ class PanelGP(EffectsMixin, BaseEstimator):
     def _summarise(self, functional: Functional, groups: Groups | None) -> Estimates:
         if groups is None:
             return Estimates(*self.posterior_.pointwise(functional))
-        mean, variance, influence = self.posterior_.averages(functional, groups)
-        if self.variance == "posterior":
+        mean, variance, influence = self.posterior_.averages(
+            functional, groups, self.variance == "robust"
+        )
+        if influence is None:
             return Estimates(mean, variance)
         return Estimates.robust(mean, variance, influence, least=variance)
 

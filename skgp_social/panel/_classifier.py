@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 
 from .._design import Design, ScoreMixin, build_design, listing
 from .._effects import Change, Estimates, Summary
-from .._gp.functional import Groups
 from .._gp.laplace import LaplaceLogPosterior
+from .._groups import Groups
 from .._typing import Array, Labels, TableLike, VectorLike
 from ._reading import ReadingMixin
 from ._report import summarise

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from .._effects.identification import Span
-from .._gp.functional import Groups
+from .._groups import Groups
 from .._typing import Array, Indices, Mask
 
 # The two sets of means share one free constant. This ridge picks it, and changes nothing else.

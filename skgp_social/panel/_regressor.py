@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._design import Design, Rows, ScoreMixin, check_choice
 from .._effects import Change, Estimates, Summary
 from .._gp.evidence import LogPosterior
-from .._gp.functional import Groups
+from .._groups import Groups
 from .._resources import one_thread, require_memory
 from .._typing import Array, Key, TableLike
 from ._prior import intercept_roles, outcome_variance
@@ -246,11 +246,7 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadingMixin):
         require_memory(
             4 * n * len(rows.values), "A weight for each pair of rows", "Pass fewer rows"
         )
-        functional, members = self.space_.values(rows.values), self.posterior_.members
-        weights = np.empty((len(functional), n))
-        weights[:, self.posterior_.mode.solver.model.order] = sum(
-            m.outcome_weights(functional) for m in members
-        ) / len(members)
+        weights = self.posterior_.outcome_weights(self.space_.values(rows.values))
         if self.offset_:
             weights += (1 - weights.sum(axis=1, keepdims=True)) / n
         return pd.DataFrame(rows.align(weights), rows.index, training.index[training.kept])

@@ -7,9 +7,9 @@ import pandas as pd
 
 from .._design import Design
 from .._effects import Summary, Verdict
-from .._gp.functional import Groups
 from .._gp.solver import Solver
 from .._gp.structured import StructuredSolver
+from .._groups import Groups
 from .._typing import Array, Indices
 from ._mean import LinearMean
 

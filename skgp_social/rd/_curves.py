@@ -9,7 +9,7 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._effects import Estimates
 from .._effects.identification import Span
 from .._gp.influence import Influence
-from .._gp.linalg import row_norms
+from .._linalg import row_norms
 from .._typing import Array, Mask, Sparse
 from ._mixture import integrate
 from ._noise import Pilot, quadratic_forms, weighted_gram

@@ -19,7 +19,7 @@ from .._design.groups import grouping_columns, number_groups
 from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
 from .._effects.estimates import check_level
 from .._effects.tables import labelled_table
-from .._gp.functional import Groups
+from .._groups import Groups
 from .._resources import one_thread
 from .._typing import Array, Key, Mask, TableLike, VectorLike
 from . import _checks

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._effects import Estimates
-from .._gp.functional import Groups
+from .._groups import Groups
 from .._typing import Array, Sparse
 from ._assignment import Assignment
 from ._curves import Curves

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._effects.identification import Span
-from .._gp.linalg import row_norms
+from .._linalg import row_norms
 from .._resources import chunks
 from .._typing import Array, Sparse
 from ._spectrum import gram_roots

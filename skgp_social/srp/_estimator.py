@@ -14,7 +14,7 @@ from .._design.groups import number_groups
 from .._design.tables import as_table
 from .._effects import EffectsMixin, Estimates, Summary, Verdict
 from .._effects.tables import Audience, labelled_table
-from .._gp.functional import Groups
+from .._groups import Groups
 from .._typing import Array, Key, TableLike, VectorLike
 from ._composition import NamedLearnersMixin
 from ._population import Population

@@ -12,7 +12,7 @@ from .._design import Design, Rows, listing, plain
 from .._design.census import read_counts
 from .._design.groups import grouping_columns, number_groups
 from .._design.tables import as_table, locate
-from .._gp.functional import Groups
+from .._groups import Groups
 from .._typing import Array, Indices, Key, TableLike
 from ._encoding import Encoding
 

@@ -10,8 +10,8 @@ from scipy.special import ndtri
 
 from .._effects import Change, Estimates
 from .._effects.estimates import check_level
-from .._gp.functional import Groups
-from .._gp.linalg import row_norms
+from .._groups import Groups
+from .._linalg import row_norms
 from .._resources import chunks
 from .._typing import Array, Sparse
 from ._encoding import Encoding

@@ -1,12 +1,10 @@
-"""Thin LAPACK calls, without SciPy's checks, and batching by size."""
-
-from collections.abc import Iterator
+"""Thin LAPACK calls, without SciPy's checks."""
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from .._typing import Array, Indices, Sparse
+from ._typing import Array, Sparse
 
 
 def cholesky(matrix: Array) -> Array:
@@ -26,7 +24,8 @@ def whiten(rows: Array, factor: Array, transposed: bool = False) -> Array:
     """Return ``rows @ L^-T`` for the lower `factor` L, or ``rows @ L^-1`` if `transposed`."""
     if not rows.size:
         return rows
-    return blas.dtrsm(1.0, factor, rows.T, lower=True, trans_a=transposed).T
+    columns = rows.reshape(-1, len(factor)).T
+    return blas.dtrsm(1.0, factor, columns, lower=True, trans_a=transposed).T.reshape(rows.shape)
 
 
 def log_determinant(factor: Array) -> float:
@@ -39,12 +38,3 @@ def row_norms(rows: Array | Sparse) -> Array:
     if sparse.issparse(rows):
         return (rows * rows).sum(axis=1)
     return np.einsum("...i,...i->...", rows, rows)
-
-
-def equal_sized(codes: Indices) -> Iterator[Indices]:
-    """Yield the rows of all groups of one size, as an array (groups, size), for each size."""
-    sizes = np.bincount(codes)[codes]
-    order = np.lexsort((codes, sizes))
-    for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
-        if len(rows):
-            yield rows.reshape(-1, sizes[rows[0]])
