@@ -91,7 +91,9 @@ def factor_dense(local: BlockCovariance, tangents: bool) -> DenseSolver:
     """Add the shared terms to `local` and factorise the sum."""
     model = local.model
     gram = model.shared.gram(local.params, model.X, None, tangents)
-    covariance = gram.value.copy() if tangents else gram.value
+    covariance = gram.value
+    if any(np.may_share_memory(covariance, tangent.matrix) for tangent in gram.tangents):
+        covariance = covariance.copy()
     for block in local.blocks:
         covariance[_block_index(block.batch)] += block.gram.value
     factor = cholesky(covariance)

@@ -54,4 +54,5 @@ class LogPosterior:
             + (0.0 if implicit is None else implicit @ solved),
             0.5 * products.T @ solved + np.diag(self.prior.precision),
             exact=isinstance(solver, DenseSolver),
+            residuals=alpha,
         )

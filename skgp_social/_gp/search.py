@@ -23,7 +23,8 @@ _FINEST, _COARSEST = 3e-3, 30.0
 class Point(NamedTuple):
     """The objective at `theta`. `curvature` is a positive stand-in for minus the Hessian.
 
-    A point that is not `exact` is only as good as the tolerance that was asked for.
+    A point that is not `exact` is only as good as the tolerance that was asked for. The search
+    hands any `residuals` back to its caller.
     """
 
     theta: Array
@@ -31,6 +32,7 @@ class Point(NamedTuple):
     gradient: Array
     curvature: Array
     exact: bool = True
+    residuals: Array | None = None
 
 
 #: Evaluates theta to within a tolerance. It raises LinAlgError where the covariance is singular.

@@ -11,6 +11,7 @@ from .._typing import Array, Indices
 from .choice import Factoriser
 from .evidence import LogPosterior
 from .model import Model
+from .restart import finer_start
 from .search import Point, lbfgs, newton
 
 OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
@@ -71,7 +72,17 @@ class Tuner:
             start = found[0].theta
         # The more rows, the less a step of the same gain moves any estimate, and the more it costs.
         least_gain = _ROUGH_GAIN if rough else min(1e-4 * max(len(y) / 1000, 1) ** 4, _ROUGH_GAIN)
-        return OPTIMIZERS[self.optimizer](objective, start, model.expression.bounds, least_gain)
+        return self._climb(objective, start, least_gain)
+
+    def _climb(
+        self, objective: LogPosterior, start: Array, least_gain: float
+    ) -> tuple[Point, bool]:
+        """Climb to a mode, and again from shorter length scales if its residuals ask for them."""
+        model, optimise = objective.factorise.model, OPTIMIZERS[self.optimizer]
+        found = [optimise(objective, start, model.expression.bounds, least_gain)]
+        if (finer := finer_start(model, found[0][0])) is not None:
+            found.append(optimise(objective, finer, model.expression.bounds, least_gain))
+        return max(found, key=lambda result: result[0].value)
 
     def _warn_if_short(self, point: Point, converged: bool, bounds: Array, typical: Array) -> None:
         pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)

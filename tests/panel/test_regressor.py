@@ -158,3 +158,14 @@ def test_shaming(real_data):
 def test_infant_mortality_has_the_papers_rows(real_data):
     X = fetch_infant_mortality(coords=True).data
     assert (*X.shape, X["country_name"].nunique()) == (4354, 16, 147)
+
+
+@pytest.mark.parametrize("frequency", [4, 10])
+def test_a_fast_wave_is_not_taken_for_noise(frequency):
+    rng = np.random.default_rng(frequency)
+    X = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"]).assign(unit=np.arange(400) // 8)
+    y = np.sin(frequency * X["a"]) + X["b"].abs() + rng.normal(0, 0.5, 400)
+    crest = np.pi / 2 / frequency
+    effect = PanelGPRegressor("unit").fit(X, y).first_difference("a", -crest, crest).iloc[0]
+    assert effect.std_error < 0.25
+    assert effect.estimate == pytest.approx(2, abs=3 * effect.std_error)
