@@ -1,9 +1,10 @@
-"""Thin LAPACK calls, without SciPy's checks."""
+"""Linear algebra that several estimators need. LAPACK is called without SciPy's checks."""
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
+from ._resources import chunks
 from ._typing import Array, Sparse
 
 
@@ -38,3 +39,15 @@ def row_norms(rows: Array | Sparse) -> Array:
     if sparse.issparse(rows):
         return (rows * rows).sum(axis=1)
     return np.einsum("...i,...i->...", rows, rows)
+
+
+def covariance_root(covariance: Array) -> Array:
+    """Return a square L with ``L L' = covariance``, for a batch too, though it be singular."""
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(np.maximum(values - 1e-15 * values[..., -1:], 0.0))[..., None, :]
+
+
+def squared_lengths(rows: Sparse, root: Array) -> Array:
+    """Return the squared length of each row of ``rows @ root``, in bounded memory."""
+    parts = list(chunks(rows.shape[0], len(root)))
+    return np.concatenate([row_norms((rows[p] if len(parts) > 1 else rows) @ root) for p in parts])

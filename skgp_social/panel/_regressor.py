@@ -14,6 +14,7 @@ from .._design import Design, Rows, ScoreMixin, check_choice
 from .._effects import Change, Estimates, Summary
 from .._gp.evidence import LogPosterior
 from .._groups import Groups
+from .._linalg import covariance_root
 from .._resources import one_thread, require_memory
 from .._typing import Array, Key, TableLike
 from ._prior import intercept_roles, outcome_variance
@@ -224,8 +225,7 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadingMixin):
         rows = self._new_rows(X)
         mean, covariance = self._joint(rows, include_noise)
         rng = check_random_state(self.random_state if random_state is None else random_state)
-        values, vectors = np.linalg.eigh(covariance)
-        root = vectors * np.sqrt(np.maximum(values, 0.0))
+        root = covariance_root(covariance)
         return rows.align(mean[:, None] + root @ rng.standard_normal((len(mean), n_samples)))
 
     def outcome_weights(self, X: TableLike) -> pd.DataFrame:

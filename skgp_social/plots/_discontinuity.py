@@ -53,7 +53,7 @@ class DiscontinuityDisplay(Display):
         curves = estimator.curves_
         study, cutoff = curves.study, curves.settings.cutoff
         typical = np.average(study.covariates, axis=0, weights=study.weights)
-        adjusted = study.y - (study.covariates - typical) @ curves.fit(study.y)[1]
+        adjusted = study.y - (study.covariates - typical) @ curves.slopes
         lines, bins = [], []
         for treated, piece in zip((False, True), curves.splines.pieces, strict=True):
             distance = np.where(study.treated == treated, np.abs(study.score), np.nan)
@@ -63,7 +63,7 @@ class DiscontinuityDisplay(Display):
                 else min(window, np.nanmax(distance))
             )
             score = piece.direction * np.linspace(0, reach, _POINTS_PER_CURVE)
-            basis = curves.splines.basis(score, np.full(len(score), treated))
+            basis = curves.splines.basis(score, np.full(len(score), treated)).matrix
             columns = curves.pointwise(basis, typical[None]).columns(level)
             lines.append(pd.DataFrame({"treated": treated, "running": cutoff + score} | columns))
 

@@ -11,8 +11,9 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._resources import one_thread
 from .._typing import Array
-from ._curves import Curves, fit_curves
+from ._curves import Curves
 from ._effect import effect, obstacle
+from ._fitting import fit_curves
 from ._study import Settings, Study
 
 _NUMBERS = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]

@@ -45,8 +45,7 @@ def effect(curves: Curves, level: float, order: int = 0) -> dict[str, float]:
     if take_up is None:
         return discontinuity(curves, level, order)
     contrast, unit = curves.splines.discontinuity(order), y.std() / take_up.std()
-    outcomes = np.column_stack([y, unit * take_up, y + unit * take_up])
-    estimates, influence = curves.estimate(contrast, outcomes=outcomes)
+    estimates, influence = curves.estimate(contrast, others=(unit * take_up, y + unit * take_up))
     (rise, run, _), (of_y, of_run, of_sum) = estimates.mean, influence.observed
     # The variance of the jump in y - b * take_up is at_zero - 2 b cross + b**2 of_run.
     at_zero, cross = estimates.variance[0], (of_sum - of_y - of_run) / 2

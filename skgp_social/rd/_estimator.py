@@ -24,8 +24,8 @@ from .._resources import one_thread
 from .._typing import Array, Key, Mask, TableLike, VectorLike
 from . import _checks
 from ._assignment import RULES, Assignment
-from ._curves import fit_curves
 from ._effect import discontinuity, effect, obstacle
+from ._fitting import fit_curves
 from ._functionals import combination, running_slope
 from ._report import summarise
 from ._study import Settings, Study
@@ -183,10 +183,12 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         """
         rows, curves = self._new_rows(X), self.curves_
         sides = self.assignment_.sides(rows.values)
-        basis, covariates = curves.splines.basis(*sides), self.assignment_.covariates(rows.values)
+        basis, covariates = (
+            curves.splines.basis(*sides).matrix,
+            self.assignment_.covariates(rows.values),
+        )
         if not return_std:
-            coefficients, slopes = curves.fit(curves.study.y)
-            return rows.align(basis @ coefficients + covariates @ slopes)
+            return rows.align(curves.means(basis, covariates))
         mean, variance, _ = curves.pointwise(basis, covariates)
         variance += curves.beyond(*sides) + (curves.noise(basis) if include_noise else 0.0)
         return rows.align(mean), rows.align(np.sqrt(variance))

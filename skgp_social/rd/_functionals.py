@@ -18,7 +18,7 @@ def running_slope(
     """Estimate the slope in the running variable."""
     sides, none = assignment.sides(values), np.zeros_like(assignment.covariates(values))
     return _estimate(
-        curves, curves.splines.basis(*sides, 1), none, curves.beyond(*sides, 1), groups
+        curves, curves.splines.basis(*sides, 1).matrix, none, curves.beyond(*sides, 1), groups
     )
 
 
@@ -37,7 +37,7 @@ def combination(
     sides = [assignment.sides(variant) for variant in variants]
     if any((score != sides[0][0]).any() for score, _ in sides):
         for sign, side in zip(signs, sides, strict=True):
-            on_curves += sparse.diags_array(sign) @ curves.splines.basis(*side)
+            on_curves += sparse.diags_array(sign) @ curves.splines.basis(*side).matrix
             beyond += sign * np.sqrt(curves.beyond(*side)) * np.sign(side[0])
     return _estimate(curves, on_curves, on_slopes, beyond**2, groups)
 

@@ -8,11 +8,11 @@ The constants were calibrated by simulation for coverage first, then error and l
 """
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.ndimage import convolve1d
 
+from .._linalg import covariance_root
 from .._typing import Array
-from ._spectrum import Reduced, Spectrum, covariance_root
+from ._spectrum import Reduced, Spectrum
 from ._spline import Piece, Splines
 
 # Squared-exponential curves in log(1 + distance / bend): bend, length scale, prior probability.
@@ -49,18 +49,19 @@ def integrate(
     its size, because the evidence favours the smoothness that fits best on average, and an
     interval needs a bias that is small beside its width.
     """
-    spectra = []
+    spectra, reach = [], splines.reach
     for piece, span in zip(splines.pieces, splines.spans, strict=True):
-        line = np.column_stack([np.ones(piece.size), piece.nodes / splines.reach])
+        line = np.column_stack([np.ones(piece.size), piece.nodes / reach])
         data = Reduced.of(gram[span, span], moment[span], line)
-        spectra.append(Spectrum.of(data, noise**0.5 * _roots(piece, splines.reach)))
+        spectra.append(Spectrum.of(data, noise**0.5 * _roots(piece, reach)))
     # Counting complexity twice makes the weights decisive. Cells that the data has no need of
     # would otherwise lengthen every interval.
     scores = (spectrum.fit_and_complexity(_SIZES**2) for spectrum in spectra)
     weights = _cell_weights([fit - 2 * complexity for fit, complexity in scores])
-    mixed = [s.mix((undersmooth * _SIZES) ** 2, w) for s, w in zip(spectra, weights, strict=True)]
-    within, between = zip(*mixed, strict=True)
-    return block_diag(*within), block_diag(*between)
+    within, between = np.zeros((2, *gram.shape))
+    for span, spectrum, cells in zip(splines.spans, spectra, weights, strict=True):
+        within[span, span], between[span, span] = spectrum.mix((undersmooth * _SIZES) ** 2, cells)
+    return within, between
 
 
 def _cell_weights(log_evidences: list[Array]) -> list[Array]:

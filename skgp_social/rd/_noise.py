@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from .._effects.identification import Span
-from .._linalg import row_norms
-from .._resources import chunks
-from .._typing import Array, Sparse
+from .._linalg import squared_lengths
+from .._typing import Array
+from ._basis import Basis
 from ._spectrum import gram_roots
 from ._spline import Splines
 from ._study import Study
@@ -18,17 +17,6 @@ _LEAST_OWN_VARIANCE = 1e-4
 _MOST_BANDS = 10
 # Limits that stop a run of equal outcomes from getting unbounded weight.
 _QUIETEST_BAND, _QUIETEST_OUTCOME = 0.05, 1e-8
-
-
-def weighted_gram(basis: Sparse, weights: Array) -> Array:
-    """Return ``basis' diag(weights) basis``."""
-    return (basis.T @ (sparse.diags_array(weights) @ basis)).toarray()
-
-
-def quadratic_forms(rows: Sparse, root: Array) -> Array:
-    """Return the squared length of each row of ``rows @ root``, in bounded memory."""
-    parts = list(chunks(rows.shape[0], len(root)))
-    return np.concatenate([row_norms((rows[p] if len(parts) > 1 else rows) @ root) for p in parts])
 
 
 @dataclass(frozen=True)
@@ -53,21 +41,22 @@ class Pilot:
     whitener: Array
 
     @classmethod
-    def of(cls, study: Study, basis: Sparse) -> "Pilot":
+    def of(cls, study: Study, basis: Basis) -> "Pilot":
         """Fit the study's outcome."""
         weights = study.weights[:, None]
-        whitener = gram_roots(weighted_gram(basis, study.weights))[1]
+        whitener = gram_roots(basis.gram(study.weights))[1]
+        inverse = whitener @ whitener.T
         columns = np.column_stack([study.y, study.covariates])
         columns -= columns.mean(axis=0)
         spreads = columns[:, 1:].std(axis=0)
-        columns -= basis @ (whitener @ (whitener.T @ (basis.T @ (weights * columns))))
+        columns -= basis.matrix @ (inverse @ (basis.matrix.T @ (weights * columns)))
         y, own = columns[:, 0], columns[:, 1:]
 
         varies = np.ptp(study.covariates, axis=0) > 0
         span = Span.of(own, np.where(varies, spreads, 1.0), least=_LEAST_OWN_VARIANCE)
         axes = own @ span.whitener
         solved = np.linalg.solve(axes.T @ (weights * axes), (weights * axes).T).T
-        leverages = study.weights * quadratic_forms(basis, whitener) + (solved * axes).sum(axis=1)
+        leverages = study.weights * basis.quadratic_forms(inverse) + (solved * axes).sum(axis=1)
         return cls(span, solved @ span.whitener.T, y - axes @ (y @ solved), leverages, whitener)
 
     def leftover(self, study: Study, splines: Splines) -> Array:
@@ -75,7 +64,7 @@ class Pilot:
         parts = np.column_stack([study.weights * self.residuals**2, 1 - self.leverages])
         return np.array([parts[rows].sum(axis=0) for rows in splines.members(study.treated)])
 
-    def noise(self, study: Study, splines: Splines, basis: Sparse) -> tuple[Array, float]:
+    def noise(self, study: Study, splines: Splines, basis: Basis) -> tuple[Array, float]:
         """Return each row's noise variance at unit weight, and that variance near the cutoff.
 
         It is estimated in bands of distance, which are shrunk together as far as chance
@@ -97,21 +86,21 @@ class Pilot:
         variances *= self._design_effect(study, splines, basis)
         return variances[bands], float(variances[nearest].mean())
 
-    def _design_effect(self, study: Study, splines: Splines, basis: Sparse) -> float:
+    def _design_effect(self, study: Study, splines: Splines, basis: Basis) -> float:
         """Return how much clustering inflates the noise in the shape of a curve.
 
         Its level is left out: a shock to a cluster that spans the scores moves little else.
         """
         if study.clusters is None:
             return 1.0
-        levels = np.zeros((basis.shape[1], len(splines.pieces)))
+        levels = np.zeros((len(self.whitener), len(splines.pieces)))
         for side, span in enumerate(splines.spans):
             levels[span, side] = 1.0
         coordinates = np.linalg.lstsq(self.whitener, levels)[0]
         shapes = self.whitener @ np.linalg.qr(coordinates, "complete")[0][:, levels.shape[1] :]
         scores = study.weights * self.residuals
-        clustered = quadratic_forms(study.cluster_sums(scores) @ basis, shapes)
-        independent = float(scores**2 @ quadratic_forms(basis, shapes)) or 1.0
+        clustered = squared_lengths(study.cluster_sums(scores) @ basis.matrix, shapes)
+        independent = float(scores**2 @ basis.quadratic_forms(shapes @ shapes.T)) or 1.0
         fitted_away = min(shapes.shape[1] / len(clustered), 0.5)
         return 1 + max(float(clustered.sum()) / independent - 1, 0.0) / (1 - fitted_away)
 

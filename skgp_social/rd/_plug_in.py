@@ -9,10 +9,10 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, WhiteKernel
 
 from .._gp.search import Point, newton
-from .._linalg import cholesky, cholesky_solve, log_determinant
+from .._linalg import cholesky, cholesky_solve, covariance_root, log_determinant
 from .._typing import Array
 from ..kernels._expression import Expression, Variable, compile_kernel
-from ._spectrum import Reduced, Spectrum, covariance_root
+from ._spectrum import Reduced, Spectrum
 from ._spline import Splines
 
 # The evidence often has several modes, so the default kernel starts at these multiples of the

@@ -20,12 +20,6 @@ def gram_roots(gram: Array) -> tuple[Array, Array]:
     return (vectors * lengths * scale[:, None]).T, vectors / lengths / scale[:, None]
 
 
-def covariance_root(covariance: Array) -> Array:
-    """Return a square L with ``L L' = covariance``, for a batch too, though it be singular."""
-    values, vectors = np.linalg.eigh(covariance)
-    return vectors * np.sqrt(np.maximum(values - 1e-15 * values[..., -1:], 0.0))[..., None, :]
-
-
 @dataclass(frozen=True)
 class Reduced:
     """The data as ``z = root @ coefficients + unit noise``, with a flat mean projected out.

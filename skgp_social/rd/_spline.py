@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
-from scipy import sparse
 from scipy.interpolate import BSpline
 
-from .._typing import Array, Mask, Sparse
+from .._typing import Array, Indices, Mask
+from ._basis import WIDTH, Basis
 
-_DEGREE = 3
+_DEGREE = WIDTH - 1
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Piece:
     def over(cls, score: Array, origin: float, n_intervals: int) -> "Piece":
         """Place knots for rows that all lie on one side of `origin`."""
         distance = np.sort(np.abs(score - origin))
-        median = float(np.median(distance[distance > 0]))
+        median = _median(distance[np.searchsorted(distance, 0.0, "right") :])
         # Halfway between quantiles and even spacing, on a scale that a long tail cannot stretch.
         shares = _shares(n_intervals)
         quantiles = distance[(shares * (len(distance) - 1)).astype(int)]
@@ -71,20 +71,30 @@ class Piece:
         """Return how far from the origin each score lies."""
         return self.direction * (score - self.origin)
 
-    def basis(self, score: Array, order: int) -> Sparse:
-        """Return the basis or its slope in the score; past either end it goes on straight."""
+    def entries(self, score: Array, order: int) -> tuple[Indices, Array]:
+        """Return each row's first spline that is not zero, and the values or slopes from it on.
+
+        Past either end the splines go on straight.
+        """
         distance = self.distance(score)
         inside = distance.clip(0.0, self.breaks[-1])
-        if order == 1:
-            return sparse.csr_array(self.direction * self.functions(inside, 1))
-        values = BSpline.design_matrix(inside, self.knots, _DEGREE, extrapolate=True)
-        if (inside != distance).any():
-            values += sparse.csr_array((distance - inside)[:, None] * self.functions(inside, 1))
-        return values
+        # The points lie within the knots; `extrapolate` only skips SciPy's slow check of that.
+        matrix = BSpline.design_matrix(inside, self.knots, _DEGREE, extrapolate=True)
+        columns, values = matrix.indices.reshape(-1, WIDTH), matrix.data.reshape(-1, WIDTH)
+        if order or (inside != distance).any():
+            slopes = np.take_along_axis(self.functions(inside, 1), columns, axis=1)
+            values = (
+                self.direction * slopes if order else values + (distance - inside)[:, None] * slopes
+            )
+        return columns[:, 0], values
+
+
+def _median(ordered: Array) -> float:
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def _shares(n_intervals: int) -> Array:
-    squares = np.linspace(0.0, 1.0, n_intervals + 1) ** 2
+    squares = (np.arange(n_intervals + 1) / n_intervals) ** 2
     return squares * (3 - squares) / 2
 
 
@@ -109,26 +119,16 @@ class Splines:
         """Flag each piece's rows."""
         return [~treated, treated] if len(self.pieces) == 2 else [np.ones_like(treated)]
 
-    def basis(self, score: Array, treated: Mask, order: int = 0) -> Sparse:
+    def basis(self, score: Array, treated: Mask, order: int = 0) -> Basis:
         """Return all pieces' basis functions, or their slopes, at these rows."""
-        members = self.members(treated)
-        blocks = [
-            piece.basis(score[rows], order) if rows.any() else sparse.csr_array((0, piece.size))
-            for piece, rows in zip(self.pieces, members, strict=True)
-        ]
-        if len(blocks) == 1:
-            return blocks[0]
-        sizes = [block.shape[1] for block in blocks]
-        stacked = sparse.csr_array(
-            (
-                np.concatenate([blocks[0].data, blocks[1].data]),
-                np.concatenate([blocks[0].indices, blocks[1].indices + sizes[0]]),
-                np.concatenate([blocks[0].indptr, blocks[1].indptr[1:] + blocks[0].nnz]),
-            ),
-            shape=(len(score), sum(sizes)),
-        )
-        rank = np.where(treated, blocks[0].shape[0] + np.cumsum(treated), np.cumsum(~treated))
-        return stacked[rank - 1]
+        first, values = np.empty(len(score), np.int32), np.empty((len(score), WIDTH))
+        for piece, span, members in zip(
+            self.pieces, self.spans, self.members(treated), strict=True
+        ):
+            if len(rows := np.flatnonzero(members)):
+                own, values[rows] = piece.entries(score[rows], order)
+                first[rows] = span.start + own
+        return Basis.of(first, values, self.spans[-1].stop)
 
     def discontinuity(self, order: int) -> Array:
         """Return the functional for the treated minus the untreated value, or slope, at zero."""

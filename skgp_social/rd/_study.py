@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.gaussian_process.kernels import Kernel
 
+from .._groups import Groups
 from .._typing import Array, Indices, Mask, Sparse
 
 FEWEST_DISTINCT = 3
@@ -38,6 +38,12 @@ class Study:
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
 
+    def adjusted(self, outcome: Array, slope_weights: Array) -> tuple[Array, float, Array]:
+        """Return an outcome without its covariates' part and its mean; that mean; the slopes."""
+        slopes = (outcome - outcome.mean()) @ slope_weights
+        rest = outcome - self.covariates @ slopes
+        return rest - rest.mean(), float(rest.mean()), slopes
+
     def count_distinct(self, most: int) -> list[int]:
         """Count the distinct scores, up to `most`, among the untreated and the treated."""
         sides = self.score[~self.treated], self.score[self.treated]
@@ -47,18 +53,17 @@ class Study:
             for s, ok in zip(sides, enough, strict=True)
         ]
 
-    def count_clusters(self, rows: Mask | slice) -> int:
+    def count_clusters(self, rows: Mask) -> int:
         """Count the independent observations among `rows`."""
         if self.clusters is None:
-            return len(self.treated[rows])
+            return int(np.count_nonzero(rows))
         return int(np.count_nonzero(np.bincount(self.clusters[rows])))
 
     def cluster_sums(self, weights: Array) -> Sparse:
         """Return the matrix that sums ``weights * values`` within each cluster."""
-        n = len(weights)
-        codes = np.arange(n) if self.clusters is None else self.clusters
-        sums = sparse.csc_array((weights, codes, np.arange(n + 1))).tocsr()
-        return sums if self.clusters is None else sums[np.diff(sums.indptr) > 0]
+        codes = np.asarray(self.clusters)
+        sums = Groups(codes, weights, codes.max() + 1).matrix.tocsr()
+        return sums[np.diff(sums.indptr) > 0]
 
 
 @dataclass(frozen=True)
