@@ -324,7 +324,7 @@ class StackedRegressionPoststratifier(
     def _totals(self, population: Population, groups: Groups, calibrate_to: Any) -> Totals:
         values = population.rows.values
         if calibrate_to is None:
-            return Totals.of(self.stack_, values, groups.matrix)
+            return Totals.of(self.stack_, values, self.stack_.predict(values), groups.matrix)
         return calibrated(self.stack_, values, groups, *population.targets(calibrate_to))
 
     def _new_rows(self, X: TableLike) -> Rows:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
+from .._groups import sum_rows
 from .._linalg import cholesky, cholesky_solve, row_norms, whiten
 from .._resources import chunks, require_memory
 from .._typing import Array, Indices, Mask, Sparse
@@ -117,13 +118,14 @@ class MixedModel:
         solution, areas = self.solution, self.encoding.areas(values)
         n_sums, width = sums.shape[0], len(solution.coefficients)
         require_memory(4 * n_sums * width, f"Intervals for {n_sums:,} groups", "Use fewer groups")
-        mean, on_terms, sums = np.empty(len(values)), np.zeros((n_sums, width)), sums.tocsc()
-        for rows in chunks(len(values), width):
+        mean = np.empty(len(values))
+
+        def gradients(rows: slice) -> Array:
             X = self.terms.matrix(values[rows])
             mean[rows] = inverse_link(solution.linear(X, areas[rows]), self.encoding.binary)
-            part = (sums[:, rows] * link_slope(mean[rows], self.encoding.binary)).tocsr()
-            touched = np.flatnonzero(np.diff(part.indptr))
-            on_terms[touched] += part[touched] @ X
+            return np.multiply(X, link_slope(mean[rows], self.encoding.binary)[:, None], order="C")
+
+        on_terms = sum_rows(sums, gradients, width)
         slopes = link_slope(mean, self.encoding.binary)
         on_areas = sums @ sparse.csr_array((slopes, areas, np.arange(len(areas) + 1)))
         present = np.arange(on_areas.shape[1])

@@ -1,7 +1,7 @@
 """The linear learners' terms: main effects, a smooth surface over areas, and interactions."""
 
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import accumulate, combinations, product
 from math import prod
 from typing import NamedTuple, Self
 
@@ -77,10 +77,15 @@ def _similarity(a: Array, b: Array) -> Array:
 
 @dataclass(frozen=True)
 class Terms:
-    """A design matrix: an intercept, the `blocks`, and then any `surface`."""
+    """A design matrix: an intercept, the `blocks`, and then any `surface`.
+
+    Blocks come in order of their number of parts. ``factors[k]`` lists, for each column that has
+    more than k of them, the k-th among the parts' columns.
+    """
 
     parts: tuple[Part, ...]
     blocks: tuple[Block, ...]
+    factors: tuple[Indices, ...]
     surface: Surface | None
 
     @classmethod
@@ -105,7 +110,7 @@ class Terms:
         surface = None
         if smooth and covariates:
             surface = Surface.of(covariates, values, encoding.areas(values))
-        return cls(tuple(parts), tuple(blocks), surface)
+        return cls(tuple(parts), tuple(blocks), _factors(parts, blocks), surface)
 
     @property
     def widths(self) -> list[int]:
@@ -121,16 +126,26 @@ class Terms:
     def matrix(self, values: Array) -> Array:
         """Return the design matrix of these rows."""
         # Built transposed, so that each column is written in one piece.
-        columns = [np.ascontiguousarray(part.columns(values).T) for part in self.parts]
-        out, start = np.empty((sum(self.widths), len(values))), 0
-        for block in self.blocks:
-            term = np.ones((1, len(values)))
-            for part in block.parts:
-                term = (term[:, None] * columns[part]).reshape(-1, len(values))
-            out[start : (start := start + block.width)] = term
+        out, end = np.ones((sum(self.widths), len(values))), sum(b.width for b in self.blocks)
+        columns = np.ascontiguousarray(
+            np.vstack([out[:0], *(p.columns(values).T for p in self.parts)])
+        )
+        for factor in self.factors:
+            out[end - len(factor) : end] *= columns[factor]
         if self.surface is not None:
-            out[start:] = self.surface(values).T
+            out[end:] = self.surface(values).T
         return out.T
+
+
+def _factors(parts: list[Part], blocks: list[Block]) -> tuple[Indices, ...]:
+    edges = list(accumulate((part.width for part in parts), initial=0))
+    products = [
+        columns
+        for block in blocks
+        for columns in product(*(range(edges[i], edges[i + 1]) for i in block.parts))
+    ]
+    depth = len(products[-1])
+    return tuple(np.array([p[k] for p in products if len(p) > k]) for k in range(depth))
 
 
 def _interactions(parts: list[Part]) -> list[Block]:

@@ -38,11 +38,9 @@ class Totals:
     gap: Array
 
     @classmethod
-    def of(
-        cls, stack: Stack, values: Array, sums: Sparse, predictions: Array | None = None
-    ) -> Self:
-        """Return ``sums @ predictions`` at the rows `values`; by default the stack's."""
-        mean = sums @ (stack.predict(values) if predictions is None else predictions)
+    def of(cls, stack: Stack, values: Array, predictions: Array, sums: Sparse) -> Self:
+        """Return `sums` of the stack's `predictions` at the rows `values`."""
+        mean = sums @ predictions
         centre, on_terms, on_areas = stack.uncertainty.linearise(values, sums)
         return cls(mean, on_terms, on_areas, mean - centre)
 
@@ -86,10 +84,11 @@ def contrast(
     """Estimate the sum of predictions at some `variants` of the rows, with one sign per row."""
     if groups is not None:
         sums = sparse.hstack([groups.matrix * column for column in signs.T])
-        return Totals.of(stack, np.vstack(variants), sums).estimates(stack.encoding)
+        values = np.vstack(variants)
+        return Totals.of(stack, values, stack.predict(values), sums).estimates(stack.encoding)
     found = []
     for rows in chunks(len(signs), 256):
-        each = Groups.averaging(np.arange(len(signs[rows])))
+        each = Groups.each(len(signs[rows]))
         found.append(
             contrast(stack, [variant[rows] for variant in variants], signs[rows], each)[:2]
         )
@@ -121,7 +120,8 @@ def calibrated(
     means of `groups` lose the part of their uncertainty that the targets settle.
     """
     binary, sums, free = stack.encoding.binary, known.matrix, np.isnan(targets)
-    linear, shifts = link(stack.predict(values), binary), np.zeros(len(targets))
+    unshifted = stack.predict(values)
+    linear, shifts = link(unshifted, binary), np.zeros(len(targets))
     for _ in range(200):
         predictions = inverse_link(linear + shifts[known.codes], binary)
         slopes = link_slope(predictions, binary)
@@ -135,6 +135,6 @@ def calibrated(
     settled = exposure * (~free / (sums @ slopes))
     # The deep model's errors are on the link scale too, so the shift rescales their effect.
     rescale = slopes / link_slope(inverse_link(linear, binary), binary)
-    both = Totals.of(stack, values, sparse.vstack([groups.matrix, sums]) * rescale)
+    both = Totals.of(stack, values, unshifted, sparse.vstack([groups.matrix, sums]) * rescale)
     net = both.combine(sparse.hstack([sparse.eye_array(groups.n_groups), -settled]).tocsr())
     return Totals(groups.matrix @ predictions, net.on_terms, net.on_areas, net.gap)

@@ -1,5 +1,6 @@
 """Nearest neighbours with Samworth's weights."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from ._base import SurveyLearner, Trained
 _SIZES = {"fast": np.array([20, 40, 80, 160, 305]), "paper": np.arange(20, 306, 15)}
 # Beyond this many distinct rows, the others join their nearest, which keeps the cost linear.
 _MOST_CELLS = 2000
+_CELL_BITS = _MOST_CELLS.bit_length()
 
 
 class NeighborsLearner(SurveyLearner):
@@ -69,29 +71,31 @@ class NeighborsModel:
         points, inverse = distinct_rows(points)
         out = np.empty((len(sizes), len(points)))
         power = 2 / self.cells.shape[1]
-        for rows in chunks(len(points), 8 * len(self.cells)):
-            nearest = self._nearest(points[rows], sizes.max())
+        for rows, nearest in self._nearest(points, sizes.max()):
             ranks, means = np.cumsum(self.counts[nearest], axis=1), self.means[nearest]
             bent = ranks**power
             # Summing by parts turns the weights into their running total, which has a closed form.
-            drops = means - np.pad(means[:, 1:], ((0, 0), (0, 1)))
+            drops = means.copy()
+            drops[:, :-1] -= means[:, 1:]
             for i, size in enumerate(sizes):
                 k = np.minimum(size, ranks[:, -1:])
                 total = ranks / k * (1 + (1 - bent / k**power) / power)
                 out[i, rows] = np.einsum("ij,ij->i", np.where(ranks < k, total, 1.0), drops)
         return out[:, inverse]
 
-    def _nearest(self, points: Array, size: int) -> Indices:
-        """Return enough cells to hold `size` respondents, nearest first."""
+    def _nearest(self, points: Array, size: int) -> Iterator[tuple[slice, Indices]]:
+        """Yield a few points at a time, with enough cells to hold `size` respondents, in order."""
         n = min(int(np.searchsorted(np.cumsum(np.sort(self.counts)), size)) + 1, len(self.cells))
         # On the grid of `Encoding.compact`, these integers are exact in any order of summation.
-        # The cell's number in the low bits breaks ties, and spares an indirect sort.
         a, b = (np.round(rows.astype(float).clip(-300, 300) * 1e4) for rows in (points, self.cells))
-        keys = (a @ (-2 * b.T) + row_norms(b)).astype(np.int64)
-        keys <<= 11
-        keys += np.arange(len(b))
-        keys.partition(n - 1, axis=1)
-        return np.sort(keys[:, :n], axis=1) & 2047
+        # The cell's number in the low bits breaks ties, and spares an indirect sort.
+        offsets = (row_norms(b).astype(np.int64) << _CELL_BITS) + np.arange(len(b))
+        scaled = -(2.0 ** (_CELL_BITS + 1)) * b.T
+        for rows in chunks(len(a), 4 * len(b)):
+            keys = (a[rows] @ scaled).astype(np.int64)
+            keys += offsets
+            keys.partition(n - 1, axis=1)
+            yield rows, np.sort(keys[:, :n], axis=1) & (2**_CELL_BITS - 1)
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Indices]:
