@@ -1,13 +1,9 @@
-"""How much memory and how many threads a computation may take."""
+"""How much memory a computation may take, and how a long one shows its progress."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
-from functools import lru_cache
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 _LIMIT_VARIABLE = "SKGP_SOCIAL_MEMORY_GB"
@@ -41,19 +37,3 @@ def chunks(n_rows: int, width: int, fewest: int = 1) -> Iterator[slice]:
 def progress(steps: Iterable[Any], title: str, at_once: bool = False) -> Iterable[Any]:
     """Show a progress bar over `steps`: `at_once`, or else when the loop has become long."""
     return tqdm(steps, title, delay=0 if at_once else _LONG_SECONDS)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
-    """Find the pools, which is slow; and again after any import, which may have loaded another."""
-    return ThreadpoolController()
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """Hold BLAS and OpenMP to one thread.
-
-    NumPy and SciPy each bring a thread pool. On the small matrices that we pass back and
-    forth between them, the idle pool's spinning starves the busy one.
-    """
-    limiter: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=1)
-    return limiter

@@ -1,7 +1,7 @@
 """The only code that knows data frames: roles, encoding, checks and their messages."""
 
 from .columns import Column, LabelColumn
-from .messages import check_choice, listing, plain
+from .messages import check_choice, check_number, listing, plain
 from .rows import Rows
 from .schema import Schema
 from .scoring import ScoreMixin
@@ -17,6 +17,7 @@ __all__ = [
     "ScoreMixin",
     "build_design",
     "check_choice",
+    "check_number",
     "listing",
     "plain",
     "record_features",

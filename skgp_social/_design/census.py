@@ -8,22 +8,9 @@ import pandas as pd
 
 from .._resources import require_memory
 from .._typing import Array, Key, TableLike
-from .columns import as_numbers
 from .messages import listing
+from .numbers import read_counts
 from .tables import as_table, is_missing, locate
-
-
-def read_counts(table: pd.DataFrame, count: Any, what: str) -> Array:
-    """Return a column of population sizes, after checking that each is zero or more."""
-    series = table.iloc[:, locate(count, list(table), "count")]
-    wrong = is_missing(series)
-    counts = as_numbers(series[~wrong], series.name)
-    if wrong.any() or (wrong := counts < 0).any():
-        raise ValueError(
-            f"The counts in {series.name!r} of {what} are missing or negative in the rows "
-            f"{listing(table.index[wrong])}. Every cell needs a size of zero or more."
-        )
-    return counts
 
 
 def frame_from_microdata(

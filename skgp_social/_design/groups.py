@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array, Indices, TableLike
-from .census import read_counts
 from .messages import listing
+from .numbers import read_counts
 from .rows import Rows
 from .schema import Schema
 from .tables import as_table, as_vector, is_missing, locate

@@ -1,10 +1,12 @@
-"""Phrases that error messages share."""
+"""Phrases that error messages share, and the checks of parameters."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 
 def plain(value: Any) -> Any:
@@ -32,3 +34,9 @@ def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
     """Refuse a parameter that is not one of its `choices`."""
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+
+
+def check_number(name: str, value: Any, least: float, most: float = np.inf) -> None:
+    """Refuse a parameter that is out of range. scikit-learn's own check lets NaN pass."""
+    if np.isnan(check_scalar(value, name, Real, min_val=least, max_val=most)):
+        raise ValueError(f"{name} must be a number, not NaN.")

@@ -1,7 +1,9 @@
 """Encoded rows, and the way back to the rows and the index of the input."""
 
 from dataclasses import dataclass
+from datetime import timezone
 from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -20,8 +22,12 @@ class Level:
     @classmethod
     def of(cls, index: pd.Index) -> Self:
         """Take a flat index apart."""
+        if isinstance(index.dtype, pd.DatetimeTZDtype):
+            # Only some kinds of time zone can be rebuilt from their names.
+            named = isinstance(index.tz, ZoneInfo | timezone) or hasattr(index.tz, "zone")
+            index = index if named else index.tz_convert("UTC")
         if isinstance(index.dtype, pd.PeriodDtype | pd.DatetimeTZDtype):
-            return cls(index.name, index.asi8.copy(), str(index.dtype))
+            return cls(index.name, index.astype("int64").to_numpy(), str(index.dtype))
         if index.inferred_type == "date":
             return cls(index.name, pd.to_datetime(index).to_numpy(), "date")
         return cls(index.name, index.to_numpy(), "")

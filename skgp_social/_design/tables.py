@@ -1,10 +1,10 @@
 """Turn whatever users pass into pandas objects, without copying or changing it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array, column_or_1d
@@ -20,6 +20,8 @@ def as_table(X: TableLike, wanted: Iterable[Any] = ()) -> pd.DataFrame:
     elif nw.dependencies.is_into_dataframe(X):
         columns = nw.from_native(X, eager_only=True).iter_columns()
         table = pd.DataFrame({column.name: _from_narwhals(column) for column in columns})
+    elif isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
+        raise TypeError("The data is a lazy frame. Evaluate it first, for example with .collect().")
     else:
         # A list that mixes ids and numbers would otherwise become all text.
         dtype = object if isinstance(X, list | tuple) else None
@@ -38,6 +40,8 @@ def as_table(X: TableLike, wanted: Iterable[Any] = ()) -> pd.DataFrame:
 
 
 def _from_narwhals(column: Any) -> pd.Series:
+    if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
+        column = column.dt.replace_time_zone(None)  # Or `to_numpy` would give the time in UTC.
     categorical = isinstance(column.dtype, nw.Categorical | nw.Enum)
     return pd.Series(column.to_numpy(), dtype="category" if categorical else None)
 
@@ -65,6 +69,11 @@ def as_vector(values: VectorLike, name: str, X: TableLike, n_rows: int) -> pd.Se
             f"{name}.loc[X.index], or pass {name}.to_numpy() to match rows by position."
         )
     return vector
+
+
+def as_keys(columns: Key | Sequence[Key]) -> list[Any]:
+    """Return one column, or several, as a list."""
+    return [columns] if isinstance(columns, str | Integral) else list(np.array(columns, object))
 
 
 def locate(key: Key, names: list[Any], role: str) -> int:

@@ -10,10 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._typing import Array, Indices, Key, TableLike, VectorLike
-from .columns import Column, Kind, LabelColumn, Outcome, as_numbers, learn_column, learn_outcome
+from .columns import Column, Kind, LabelColumn, Outcome, learn_column, learn_outcome
 from .messages import check_choice, listing
+from .missing import complete_rows, kept_part
+from .numbers import as_numbers
 from .rows import Rows
-from .schema import Schema, complete_rows, encode_rows, kept_part
+from .schema import Schema, encode_rows
 from .tables import as_table, as_vector, locate
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from .._gp.influence import Influence
+from .._arrays.influence import Influence
 from .._typing import Array
 
 

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from .._arrays.groups import Groups
 from .._design import Design, Rows, listing, plain
-from .._design.tables import locate
-from .._groups import Groups
-from .._resources import one_thread
+from .._design.tables import as_keys, locate
+from .._threads import one_thread
 from .._typing import Array, Key, TableLike
-from ..kernels._columns import as_keys
 from .changes import Change, Verdict, default_changes
 from .estimates import Estimates, check_level
 from .tables import Audience

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .._design import plain
-from .._resources import one_thread
+from .._design.tables import as_keys
+from .._threads import one_thread
 from .._typing import Key, TableLike
-from ..kernels._columns import as_keys
 from .changes import default_changes
 from .raw_data import Answer, RawData
 from .unwrapping import Unwrapped

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._arrays.groups import Groups
 from .._design import Rows, Schema, plain
 from .._design.groups import averaging_weights, grouping_columns, number_groups
-from .._groups import Groups
 from .._typing import TableLike
 from .estimates import Estimates
 

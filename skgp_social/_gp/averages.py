@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._groups import Groups, equal_sized
-from .._linalg import row_norms
+from .._arrays.groups import Groups, equal_sized
+from .._arrays.linalg import row_norms
 from .._resources import chunks
 from .._typing import Array
 from ..kernels._nodes import Sum

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from .._groups import Groups, equal_sized
-from .._linalg import log_determinant
+from .._arrays.groups import Groups, equal_sized
+from .._arrays.linalg import log_determinant
 from .._resources import chunks, require_memory
 from .._typing import Array, Indices, Sparse
 from ..kernels._calculus import Gram

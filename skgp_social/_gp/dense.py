@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from .._linalg import cholesky, cholesky_solve, log_determinant, whiten
+from .._arrays.linalg import cholesky, cholesky_solve, log_determinant, whiten
 from .._resources import require_memory
 from .._typing import Array, Indices, Sparse
 from ..kernels._calculus import Tangent
@@ -44,7 +44,9 @@ class DenseSolver(Solver):
         inverse = lapack.dpotri(self.factor, lower=True)[0]
         if self.woodbury.U.size:
             correction = whiten(self.woodbury.V, self.woodbury.factor).T
-            blas.dsyrk(-1.0, correction, 1.0, inverse, trans=True, lower=True, overwrite_c=True)
+            inverse = blas.dsyrk(
+                -1.0, correction, 1.0, inverse, trans=True, lower=True, overwrite_c=True
+            )
         inverse = _folded(inverse)
         out = np.zeros(len(self.params))
         for tangent in self.tangents:

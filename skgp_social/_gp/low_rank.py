@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from .._linalg import row_norms, whiten
+from .._arrays.linalg import row_norms, whiten
 from .._resources import chunks
 from .._typing import Array, Indices
 from ..kernels._nodes import Product

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._groups import equal_sized
-from .._linalg import row_norms
+from .._arrays.groups import equal_sized
+from .._arrays.linalg import row_norms
 from .._typing import Array, Indices
 from ..kernels._expression import Expression
 from ..kernels._nodes import Indicator, Node, Product, Sum, sum_of

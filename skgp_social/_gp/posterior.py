@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._groups import Groups, sum_rows
-from .._linalg import cholesky_solve, row_norms, whiten
+from .._arrays.groups import Groups, sum_rows
+from .._arrays.linalg import cholesky_solve, row_norms, whiten
 from .._resources import chunks, require_memory
 from .._typing import Array, Sparse
 from .functional import Functional

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._arrays.influence import Influence
 from .._resources import chunks, progress
 from .._typing import Array
-from .influence import Influence
 from .posterior import Posterior
 from .solver import Projection
 

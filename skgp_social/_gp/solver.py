@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._linalg import cholesky, cholesky_solve, log_determinant, whiten
+from .._arrays.linalg import cholesky, cholesky_solve, log_determinant, whiten
 from .._resources import chunks
 from .._typing import Array, Sparse
 from .blocks import BlockCovariance

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from .._linalg import cholesky_solve, row_norms, whiten
+from .._arrays.linalg import cholesky_solve, row_norms, whiten
 from .._typing import Array, Sparse
 from ..kernels._calculus import Tangent
 from ..kernels._nodes import sum_of

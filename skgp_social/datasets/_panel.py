@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.ndimage import convolve1d
-from scipy.signal import lfilter
 
 from .._design import check_choice
 from .._typing import Array
@@ -75,7 +74,9 @@ def _draw(design: str, rng: np.random.Generator, shape: tuple[int, int]) -> tupl
     def persistent(rho: float) -> Array:
         shocks = rng.standard_normal(shape)
         shocks[:, 1:] *= np.sqrt(1 - rho**2)
-        return lfilter([1.0], [1.0, -rho], shocks)
+        for period in range(1, shape[1]):
+            shocks[:, period] += rho * shocks[:, period - 1]
+        return shocks
 
     if design == "paper":
         y = x0**2 - x0 * x1 + _smooth_trends(rng, shape) + np.sqrt(0.1) * noise

@@ -7,12 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
+from .._design.tables import as_keys
 from .._typing import Array, Key
-
-
-def as_keys(columns: Key | Sequence[Key]) -> list[Any]:
-    """Return one column, or several, as a list."""
-    return [columns] if isinstance(columns, str | Integral) else list(np.array(columns, object))
 
 
 def positions(columns: Key | Sequence[Key]) -> list[int]:
@@ -38,7 +34,9 @@ class KernelWrapper(Kernel):
     @property
     def hyperparameters(self) -> list[Hyperparameter]:
         """The inner kernel's hyperparameters, under their nested names."""
-        return [h._replace(name=f"kernel__{h.name}") for h in self.kernel.hyperparameters]
+        return [
+            Hyperparameter(f"kernel__{name}", *rest) for name, *rest in self.kernel.hyperparameters
+        ]
 
     @property
     def theta(self) -> Array:

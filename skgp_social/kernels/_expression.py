@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.gaussian_process import kernels as sk
 
+from .._design.tables import as_keys
 from .._typing import Array, Key, Mask
-from ._columns import Columns, UnitIndicator, as_keys, positions
+from ._columns import Columns, UnitIndicator, positions
 from ._nodes import (
     Constant,
     Dot,

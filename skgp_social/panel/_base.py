@@ -2,31 +2,29 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.gaussian_process.kernels import Kernel
 
+from .._arrays.groups import Groups
 from .._design import Design, build_design, check_choice, record_features
 from .._effects import EffectsMixin, Estimates, Verdict
 from .._gp.choice import SOLVERS, Factoriser
 from .._gp.evidence import LogPosterior
 from .._gp.functional import Functional
 from .._gp.hyperpriors import Hyperprior, scaled_hyperprior
-from .._gp.mixture import N_MEMBERS, Mixture, sample_hyperparameters
+from .._gp.inference import Inference
 from .._gp.model import arrange
-from .._gp.posterior import Posterior
 from .._gp.structured import StructuredSolver
 from .._gp.tuning import OPTIMIZERS, Tuner
-from .._groups import Groups
-from .._resources import one_thread, require_memory
+from .._threads import one_thread
 from .._typing import Array, Indices, Key, TableLike, VectorLike
 from ..kernels._expression import Expression, Variable, compile_kernel
+from ._identification import judge
 from ._mean import MEANS
 from ._prior import LINEAR_KERNELS, default_kernel, default_noise, intercept_roles, panel_roles
-from ._report import judge
 from ._space import InputSpace
 
 # The low-rank error of the final posterior. Its square root bounds the error of an estimate, as
@@ -108,47 +106,36 @@ class PanelGP(EffectsMixin, BaseEstimator):
 
     def _fit(self, design: Design) -> Self:
         offset, variance, width = self._scales(design)
+        tuner = Tuner(str(self.optimizer), isinstance(self.kernel, Kernel), self.verbose)
         with one_thread():
             space = InputSpace.of(design, self.mean, width, may_cut=self.solver != "dense")
             rows = space.values(design.rows.values)
-            kernel, expression = self._compile(design, rows.points[0], variance)
-            model = arrange(
-                rows.points[0], rows.basis, expression, space.place("unit"), space.place("time")
-            )
+            inputs, unit, time = rows.points[0], space.place("unit"), space.place("time")
+            kernel, expression = self._compile(design, inputs, variance)
+            model = arrange(inputs, rows.basis, expression, unit, time)
             scaled = scaled_hyperprior(expression, model.X, variance)
             prior = scaled if self.hyperpriors else Hyperprior.flat(len(scaled.centre))
-            objective = self._objective(
-                Factoriser(model, self.solver), design.y[model.order] - offset, prior
-            )
-            tuner = Tuner(str(self.optimizer), isinstance(self.kernel, Kernel), self.verbose)
+            y = design.y[model.order] - offset
+            objective = self._objective(Factoriser(model, self.solver), y, prior)
+            n_learned = len(scaled.centre) if self.optimizer else 0
             try:
-                point = (
-                    tuner.run(objective, scaled.centre)
-                    if self.optimizer and len(scaled.centre)
-                    else None
-                )
-                params = expression.params if point is None else expression.params_at(point.theta)
-                mode, log_evidence = self._condition(objective, params, design, space)
-                members: tuple[Posterior, ...] = (mode,)
-                if self.integrate and point is not None:
-                    size = 2 * len(model.X) * (mode.solver.n_anchors + model.basis.shape[1])
-                    require_memory(N_MEMBERS * size, "integrate=True", "Set it to False")
-                    draws = map(expression.params_at, sample_hyperparameters(objective, point))
-                    members = tuple(self._condition(objective, p, design, space)[0] for p in draws)
+                mode = tuner.run(objective, scaled.centre) if n_learned else None
+                inference = self._inference(objective, design, space)
+                posterior, log_evidence = inference.run(mode, self.integrate)
             except np.linalg.LinAlgError as error:
                 raise ValueError(
                     f"The covariance {kernel} is not positive definite on this data. Give it a "
                     "larger WhiteKernel, or hyperparameters nearer to the scale of the data."
                 ) from error
-        if point is not None:
-            kernel.theta = point.theta
+        if mode is not None:
+            kernel.theta = mode.theta
 
         self.design_, self.kernel_, self.n_iter_ = design, kernel, tuner.n_evaluations
-        self.space_, self.offset_, self.posterior_ = space, offset, Mixture(mode, members)
-        self.solver_ = "structured" if isinstance(mode.solver, StructuredSolver) else "dense"
+        self.space_, self.offset_, self.posterior_ = space, offset, posterior
+        structured = isinstance(posterior.mode.solver, StructuredSolver)
+        self.solver_ = "structured" if structured else "dense"
         self.log_marginal_likelihood_value_ = log_evidence
-        n_learned = 0 if point is None else len(point.theta)
-        self.bic_ = float(-2 * log_evidence + n_learned * np.log(len(design.y)))
+        self.bic_ = float(-2 * log_evidence + n_learned * np.log(len(y)))
         return self
 
     def _compile(self, design: Design, inputs: Array, variance: float) -> tuple[Kernel, Expression]:
@@ -164,24 +151,15 @@ class PanelGP(EffectsMixin, BaseEstimator):
             expression = compile_kernel(kernel, inputs, variables)
         return kernel, expression
 
-    def _condition(
-        self, objective: LogPosterior, params: Array, design: Design, space: InputSpace
-    ) -> tuple[Posterior, float]:
-        """Return the posterior at these hyperparameters, and the unweighted log evidence."""
-        model = objective.factorise.model
+    def _inference(self, objective: LogPosterior, design: Design, space: InputSpace) -> Inference:
+        model, weights = objective.factorise.model, design.effective_weights
         exact = isinstance(self.kernel, Kernel) and len(model.X) <= _MOST_EXACT_ROWS
-        tolerance = _EXACT_TOLERANCE if exact else _POSTERIOR_TOLERANCE
-        posterior = objective.posterior(params, tolerance)
-        log_evidence = posterior.fit.log_evidence
-        if design.effective_weights is not None:
-            del posterior
-            posterior = objective.posterior(
-                params, tolerance, design.effective_weights[model.order]
-            )
-        kept = replace(
-            posterior, solver=posterior.solver.for_keeping(), clusters=space.clusters(model)
+        return Inference(
+            objective,
+            tolerance=_EXACT_TOLERANCE if exact else _POSTERIOR_TOLERANCE,
+            weights=None if weights is None else weights[model.order],
+            clusters=space.clusters(model),
         )
-        return kept, log_evidence
 
     def _latent(self, values: Array) -> tuple[Array, Array]:
         """Return the posterior mean and variance of f at each row."""
@@ -190,10 +168,10 @@ class PanelGP(EffectsMixin, BaseEstimator):
         return self.offset_ + mean, variance + self._doubt(values)[0]
 
     def _doubt(self, values: Array) -> tuple[Array, Indices]:
+        """Return the variance that new units and periods add, and which rows share it."""
         beta, mean = self.posterior_.mode.fit.beta, self.space_.mean
-        return mean.doubt(
-            self.design_.schema.expand(values), beta[len(beta) - len(mean.intercept) :]
-        )
+        coefficients = beta[len(beta) - len(mean.intercept) :]
+        return mean.doubt(self.design_.schema.expand(values), coefficients)
 
     def _summarise(self, functional: Functional, groups: Groups | None) -> Estimates:
         if groups is None:

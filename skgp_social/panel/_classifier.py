@@ -8,13 +8,12 @@ from scipy.special import ndtr
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
+from .._arrays.groups import Groups
 from .._design import Design, ScoreMixin, build_design, listing
 from .._effects import Change, Estimates, Summary
 from .._gp.laplace import LaplaceLogPosterior
-from .._groups import Groups
 from .._typing import Array, Labels, TableLike, VectorLike
-from ._reading import ReadingMixin
-from ._report import summarise
+from ._reading import ReadablePanelGP
 
 # On the scale of log odds: the logistic distribution's variance, and a prior on the mean that is
 # weak but keeps a perfect predictor's slope finite.
@@ -26,7 +25,7 @@ _PROBIT_SCALES = np.array([0.905421, 0.576368, 0.363618])
 _PROBIT_SHARES = np.array([0.255789, 0.583136, 0.161075])
 
 
-class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadingMixin):
+class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
     """Gaussian-process classification of a binary outcome in panel data.
 
     The log odds have `PanelGPRegressor`'s prior, without the noise, and the posterior is
@@ -95,9 +94,8 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadingMixin):
         """
         chance = self.predict_proba(X)[:, 1]
         labels = self.classes_[(chance > 0.5).astype(int)]
-        return (
-            np.where(np.isnan(chance), np.array(None), labels) if np.isnan(chance).any() else labels
-        )
+        left_out = np.isnan(chance)
+        return np.where(left_out, np.array(None), labels) if left_out.any() else labels
 
     def summary(self) -> Summary:
         """Report the data, the fit and the average effects.
@@ -107,10 +105,8 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadingMixin):
         Summary
             It prints in a terminal and renders in a notebook.
         """
-        effects = self.marginal_effects()
-        return summarise(
-            self, f"Panel Gaussian process for the chance of {listing(self.classes_[1:])}", effects
-        )
+        title = f"Panel Gaussian process for the chance of {listing(self.classes_[1:])}"
+        return self._report(title, self.marginal_effects())
 
     def _read(self, X: TableLike, y: VectorLike, weights: VectorLike | None, roles: Any) -> Design:
         return build_design(X, y, weights, roles, self.missing, outcome="binary")

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from .._effects.identification import Span
-from .._groups import Groups
+from .._arrays.groups import Groups
+from .._arrays.span import Span
 from .._typing import Array, Indices, Mask
 
 # The two sets of means share one free constant. This ridge picks it, and changes nothing else.

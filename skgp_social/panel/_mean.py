@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from .._effects.identification import Span
+from .._arrays.span import Span
 from .._typing import Array, Indices
 from ._decomposition import Decomposition
 

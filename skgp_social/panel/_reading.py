@@ -9,17 +9,18 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._design import plain
-from .._effects import Change, Estimates
-from .._resources import one_thread
+from .._effects import Change, Estimates, Summary
+from .._threads import one_thread
 from .._typing import Key, TableLike
 from ..kernels._nodes import Product
 from ._base import PanelGP
+from ._report import describe_solver, panel_facts
 
 _TESTS = ["statistic", "p_value"]
 
 
-class ReadingMixin(PanelGP):
-    """Components, response curves and second differences."""
+class ReadablePanelGP(PanelGP):
+    """Adds components, response curves, second differences and the facts of a summary."""
 
     def components(self, X: TableLike | None = None, *, level: float = 0.95) -> pd.DataFrame:
         """Split f into its additive parts, each with a pointwise band.
@@ -149,6 +150,27 @@ class ReadingMixin(PanelGP):
             ],
         }
         return audience.table(head, [found], level)
+
+    def _report(self, title: str, effects: pd.DataFrame) -> Summary:
+        solver, facts = self.posterior_.mode.solver, panel_facts(self.design_)
+        if len(self.space_.cuts):
+            facts["Long units"] = (
+                f"cut into {len(self.space_.cuts) + 1} independent stretches of time"
+            )
+        clusters = "row" if solver.model.block_column is None else "unit"
+        robust = f"the larger of the posterior variance and the variance clustered by {clusters}"
+        variance = robust if self.variance == "robust" else "the posterior variance"
+        integrated = len(self.posterior_.members) > 1
+        facts |= {
+            "Mean": self.mean,
+            "Kernel": str(self.kernel_),
+            "Solver": describe_solver(solver),
+            "Hyperparameters": "integrated out" if integrated else "at their mode",
+            "Log evidence": f"{self.log_marginal_likelihood_value_:,.2f}",
+            "BIC": f"{self.bic_:,.2f}",
+            "Intervals": f"95%, from {variance}",
+        }
+        return Summary(title, facts, {"Average effects": effects})
 
     def _component_of(self, term: Product) -> str:
         space = self.space_

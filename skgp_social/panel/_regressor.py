@@ -10,16 +10,16 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .._arrays.groups import Groups
+from .._arrays.linalg import covariance_root
 from .._design import Design, Rows, ScoreMixin, check_choice
 from .._effects import Change, Estimates, Summary
 from .._gp.evidence import LogPosterior
-from .._groups import Groups
-from .._linalg import covariance_root
-from .._resources import one_thread, require_memory
+from .._resources import require_memory
+from .._threads import one_thread
 from .._typing import Array, Key, TableLike
 from ._prior import intercept_roles, outcome_variance
-from ._reading import ReadingMixin
-from ._report import summarise
+from ._reading import ReadablePanelGP
 
 # The mean's prior standard deviation per orthonormal direction, over the outcome's. It shrinks a
 # slope by at most 1e-4 / n of itself, which leaves least squares as good as untouched.
@@ -31,7 +31,7 @@ _LINEAR_MODELS = {
 }
 
 
-class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadingMixin):
+class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
     """Gaussian-process regression for panel data, with marginal effects.
 
     Without `unit` and `time` it is a cross-sectional model, and with `time` alone a single
@@ -191,9 +191,8 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadingMixin):
             return rows.align(mean), rows.align(rows.align(covariance), axis=1)
         if not return_std:
             with one_thread():
-                return rows.align(
-                    self.offset_ + self.posterior_.means(self.space_.values(rows.values))
-                )
+                mean = self.posterior_.means(self.space_.values(rows.values))
+            return rows.align(self.offset_ + mean)
         mean, variance = self._latent(rows.values)
         if include_noise:
             variance += self.posterior_.noise_variances(self.space_.inputs(rows.values))
@@ -268,16 +267,12 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadingMixin):
         check_is_fitted(self)
         check_choice("leave_out", leave_out, ("row", "unit"))
         posterior, rows = self.posterior_.mode, self.design_.rows
-        if leave_out == "unit" and (
-            posterior.solver.model.block_column is None or len(self.space_.cuts)
-        ):
-            raise ValueError(
-                'leave_out="unit" needs several units that were not cut into stretches.'
-            )
-        residuals, variances = posterior.held_out_residuals(leave_out == "unit")
-        table = np.column_stack([residuals, np.sqrt(variances)])[
-            np.argsort(posterior.solver.model.order)
-        ]
+        model, by_unit = posterior.solver.model, leave_out == "unit"
+        if by_unit and (model.block_column is None or len(self.space_.cuts)):
+            raise ValueError('leave_out="unit" needs several units, not cut into stretches.')
+        with one_thread():
+            residuals, variances = posterior.held_out_residuals(by_unit)
+        table = np.column_stack([residuals, np.sqrt(variances)])[np.argsort(model.order)]
         return pd.DataFrame(rows.align(table), rows.index, ["residual", "std_error"])
 
     def summary(self) -> Summary:
@@ -298,7 +293,7 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadingMixin):
                 fixed = fixed.mask(fixed["note"] != "")
             effects.insert(8, "fixed_effects", fixed["estimate"])
             effects.insert(9, "its_std_error", fixed["std_error"])
-        return summarise(self, "Panel Gaussian-process regression", effects)
+        return self._report("Panel Gaussian-process regression", effects)
 
     def _scales(self, design: Design) -> tuple[float, float, float]:
         offset = float(design.y.mean()) if self.normalize_y else 0.0

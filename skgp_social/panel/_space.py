@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from .._arrays.groups import Groups
 from .._design import Design, Schema
 from .._gp.functional import Functional
 from .._gp.model import Model
-from .._groups import Groups
 from .._typing import Array
 from ._mean import LinearMean, fit_mean
 from ._prior import intercept_roles

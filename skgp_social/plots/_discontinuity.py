@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .._groups import Groups
+from .._arrays.groups import Groups
 from ..rd._effect import discontinuity
 from ._display import (
     GREY,

@@ -2,14 +2,31 @@
 
 import operator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from .._design import Design, Schema
-from .._typing import Array, Mask
+from .._design import Design, Role, Schema
+from .._typing import Array, Key, Mask
 from ._study import Study
 
 RULES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+
+
+def discontinuity_roles(
+    running: Key, cutoff: Any, treatment: Key | None, cluster: Key | None
+) -> tuple[dict[str, Role], str]:
+    """Return the roles of a study's columns, and the name of the one that holds its clusters."""
+    roles = {
+        "running": Role(running, "time"),
+        "cutoff": Role(cutoff if isinstance(cutoff, str) else None, "time"),
+        "treatment": Role(treatment, "number", for_fit_only=True),
+    }
+    # Errors may be clustered by the running variable or by the cutoff, which have their roles.
+    for role in ("running", "cutoff"):
+        if cluster is not None and roles[role].key == cluster:
+            return roles, role
+    return roles | {"cluster": Role(cluster, "id", for_fit_only=True)}, "cluster"
 
 
 def _same_number(a: Array, b: Array) -> Mask:
@@ -30,6 +47,7 @@ class Assignment:
     schema: Schema
     rule: str
     cutoff: float
+    donut: float
     cluster_role: str
 
     def sides(self, values: Array) -> tuple[Array, Mask]:
@@ -45,10 +63,14 @@ class Assignment:
         """Return the covariates, with categories as indicators."""
         return self.schema.expand(values)[:, self.schema.covariate_features]
 
+    def outside_donut(self, score: Array) -> Mask:
+        """Flag the rows that a study uses."""
+        return np.abs(score) >= self.donut * (1 - 1e-9)
+
     def study(self, design: Design) -> Study:
-        """Return the training data as a study."""
+        """Return the training rows outside the donut as a study."""
         values = design.rows.values
-        return Study(
+        study = Study(
             *self.sides(values),
             design.y,
             self.covariates(values),
@@ -56,3 +78,4 @@ class Assignment:
             design.role("treatment"),
             design.codes(self.cluster_role),
         )
+        return study[self.outside_donut(study.score)] if self.donut else study

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
+from .._arrays.influence import Influence
+from .._arrays.linalg import covariance_root, row_norms, squared_lengths
+from .._arrays.span import Span
 from .._effects import Estimates
-from .._effects.identification import Span
-from .._gp.influence import Influence
-from .._linalg import covariance_root, row_norms, squared_lengths
 from .._typing import Array, Mask, Sparse
 from ._basis import Basis
 from ._spline import Splines

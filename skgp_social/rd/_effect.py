@@ -1,33 +1,21 @@
 """The effect at the cutoff, in a sharp or a fuzzy design."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
+from sklearn.utils.parallel import Parallel, delayed
 
-from .._design import plain
 from .._effects import Estimates
+from .._threads import one_thread
+from .._typing import Indices
 from ._curves import Curves
-from ._study import FEWEST_DISTINCT, Study
+from ._fitting import fit_curves
+from ._identification import obstacle
+from ._study import Settings, Study
 
-
-def obstacle(study: Study) -> str | None:
-    """Say why the effect at the cutoff cannot be estimated, if it cannot."""
-    untreated, treated = study.count_distinct(FEWEST_DISTINCT)
-    if min(untreated, treated) < FEWEST_DISTINCT:
-        untreated, treated = study.count_distinct(len(study.y))
-        return (
-            f"each side of the cutoff needs at least {FEWEST_DISTINCT} distinct values of the "
-            f"running variable, but the untreated side has {untreated:,} and the treated side "
-            f"{treated:,}"
-        )
-    for name, values in (("outcome", study.y), ("treatment", study.take_up)):
-        if values is not None and np.ptp(values) == 0:
-            return f"the {name} is constant: {plain(values[0])} in all {len(values):,} rows"
-    sides = ~study.treated, study.treated
-    if all(np.ptp(study.y[rows]) == 0 for rows in sides):
-        return "the outcome is constant on each side of the cutoff, so it only marks the side"
-    if min(map(study.count_clusters, sides)) < 2:
-        return "each side of the cutoff needs at least 2 clusters"
-    return None
+_NUMBERS = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]
 
 
 def discontinuity(curves: Curves, level: float, order: int = 0) -> dict[str, float]:
@@ -53,18 +41,31 @@ def effect(curves: Curves, level: float, order: int = 0) -> dict[str, float]:
     critical = stdtrit(df, (1 + level) / 2) ** 2
 
     ratio = rise / run if run else np.nan
-    a, b, c = (
-        run**2 - critical * of_run,
-        rise * run - critical * cross,
-        rise**2 - critical * at_zero,
-    )
+    # The interval lies between the roots of a * b**2 - 2 * half * b + c.
+    a, half = run**2 - critical * of_run, rise * run - critical * cross
+    c = rise**2 - critical * at_zero
     low, high = -np.inf, np.inf
     if a > 0:
-        low, high = (b + np.array([-1, 1]) * np.sqrt(max(b**2 - a * c, 0.0))) / a
+        low, high = (half + np.array([-1, 1]) * np.sqrt(max(half**2 - a * c, 0.0))) / a
     error = np.sqrt(max(at_zero - 2 * ratio * cross + ratio**2 * of_run, 0.0)) / abs(run or 1.0)
     test = Estimates(np.array([rise * np.sign(run)]), np.array([at_zero]), df)
     scaled = {"estimate": ratio, "std_error": error, "conf_low": low, "conf_high": high}
     return _numbers(test, level) | {name: float(unit * value) for name, value in scaled.items()}
+
+
+def refit(study: Study, settings: Settings, level: float) -> dict[str, Any]:
+    """Return the effect's numbers and the rows used; or a note, if there is no effect to give."""
+    if problem := obstacle(study):
+        return dict.fromkeys(_NUMBERS, np.nan) | {"n_rows": len(study.y), "note": problem}
+    with one_thread():
+        return effect(fit_curves(study, settings), level) | {"n_rows": len(study.y)}
+
+
+def by_group(curves: Curves, codes: Indices, n_groups: int, level: float) -> pd.DataFrame:
+    """Return the `effect` in each group of the study's rows, fitted on its own."""
+    groups = (curves.study[codes == group] for group in range(n_groups))
+    fits = Parallel()(delayed(refit)(study, curves.settings, level) for study in groups)
+    return pd.DataFrame(fits).drop(columns="n_rows").fillna({"note": ""})
 
 
 def _numbers(estimates: Estimates, level: float) -> dict[str, float]:

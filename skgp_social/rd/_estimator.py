@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,24 +11,33 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._design import Role, ScoreMixin, build_design, check_choice, plain, record_features
+from .._arrays.groups import Groups
+from .._design import (
+    ScoreMixin,
+    build_design,
+    check_choice,
+    check_number,
+    record_features,
+)
 from .._design.groups import grouping_columns, number_groups
 from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
 from .._effects.estimates import check_level
 from .._effects.tables import labelled_table
-from .._groups import Groups
-from .._resources import one_thread
-from .._typing import Array, Key, Mask, TableLike, VectorLike
-from . import _checks
-from ._assignment import RULES, Assignment
-from ._effect import discontinuity, effect, obstacle
+from .._threads import one_thread
+from .._typing import Array, Key, TableLike, VectorLike
+from ._assignment import RULES, Assignment, discontinuity_roles
+from ._effect import by_group, discontinuity, effect
 from ._fitting import fit_curves
 from ._functionals import combination, running_slope
-from ._report import summarise
-from ._study import Settings, Study
+from ._identification import judge, refusal
+from ._power import power
+from ._report import side_table, study_facts
+from ._robustness import robustness
+from ._study import Settings
+
+_MOST_LISTED_CUTOFFS = 20
 
 
 class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEstimator):
@@ -127,25 +136,18 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         check_choice("method", self.method, ("piecewise", "global"))
         check_choice("treated", self.treated, RULES)
         check_choice("variance", self.variance, ("robust", "posterior"))
-        check_scalar(self.donut, "donut", Real, min_val=0)
-        check_scalar(self.undersmooth, "undersmooth", Real, min_val=1, max_val=1e3)
-        roles = {
-            "running": Role(self.running, "time"),
-            "cutoff": Role(self.cutoff if isinstance(self.cutoff, str) else None, "time"),
-            "treatment": Role(self.treatment, "number", for_fit_only=True),
-            "cluster": Role(self.cluster, "id", for_fit_only=True),
-        }
-        # Errors may be clustered by the running variable or by the cutoff, which have their roles.
-        shared = (role for role in ("running", "cutoff") if roles[role].key == self.cluster)
-        cluster_role = "cluster" if self.cluster is None else next(shared, "cluster")
-        if cluster_role != "cluster":
-            del roles["cluster"]
+        check_number("donut", self.donut, 0)
+        check_number("undersmooth", self.undersmooth, 1, 1000)
+        roles, cluster_role = discontinuity_roles(
+            self.running, self.cutoff, self.treatment, self.cluster
+        )
         design = build_design(X, y, sample_weight, roles, self.missing)
         running = design.schema.columns[design.schema.roles["running"]]
         cutoff = 0.0 if "cutoff" in design.schema.roles else running.encode_values([self.cutoff])[0]
-        assignment = Assignment(design.schema, self.treated, float(cutoff), cluster_role)
+        assignment = Assignment(
+            design.schema, self.treated, float(cutoff), self.donut, cluster_role
+        )
         study = assignment.study(design)
-        study = study[self._outside_donut(study)] if self.donut else study
         if len(study.y) == 0 or np.ptp(study.score) == 0:
             raise ValueError(f"{running.name!r} needs several distinct values outside any donut.")
         plug_in = self.plug_in or self.method == "global" or self.kernel is not None
@@ -240,12 +242,8 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
                 return self._row("treated - untreated", effect(self.curves_, level))
         design = self.design_
         codes, labels = number_groups(grouping_columns(by, design.schema, design.rows, None))
-        codes = codes[self._outside_donut(self.assignment_.study(design))]
-        study, settings = self.curves_.study, self.curves_.settings
-        fits = Parallel()(
-            delayed(_checks.refit)(study[codes == g], settings, level) for g in range(len(labels))
-        )
-        numbers = pd.DataFrame(fits).drop(columns="n_rows").fillna({"note": ""})
+        used = self.assignment_.outside_donut(self.assignment_.sides(design.rows.values)[0])
+        numbers = by_group(self.curves_, codes[used], len(labels), level)
         head = {"term": [self._term], "contrast": ["treated - untreated"]}
         return labelled_table(head, labels, dict(numbers.items()))
 
@@ -320,7 +318,7 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
             placebos = running.encode_values(placebo_cutoffs) - self.assignment_.cutoff
         names = [name for i in schema.covariates for name in schema.feature_names(i)]
         radii = None if donuts is None else np.asarray(donuts, float)
-        return _checks.robustness(self.curves_, names, placebos, radii, level, n_jobs)
+        return robustness(self.curves_, names, placebos, radii, level, n_jobs)
 
     def power(
         self,
@@ -357,7 +355,7 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         check_scalar(n_draws, "n_draws", Integral, min_val=1)
         seeds = check_random_state(random_state).randint(2**31 - 1, size=n_draws)
         effects = pd.unique(np.asarray_chkfinite(effect, float).ravel())
-        return _checks.power(self.curves_, effects, level, seeds, n_jobs)
+        return power(self.curves_, effects, level, seeds, n_jobs)
 
     def summary(self) -> Summary:
         """Report the design, the effect, and the rows behind it on each side.
@@ -370,15 +368,19 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         tables = {"Effect at the cutoff": self.first_difference()}
         study, settings = self.curves_.study, self.curves_.settings
         if study.take_up is not None:
-            first = fit_curves(replace(study, y=study.take_up), settings)
+            with one_thread():
+                first = fit_curves(replace(study, y=study.take_up), settings)
             tables["First stage"] = self._row("jump", discontinuity(first, 0.95))
-        return summarise(self, tables)
+        cutoffs = self.design_.role("cutoff")
+        if cutoffs is not None and len(np.unique(cutoffs)) <= _MOST_LISTED_CUTOFFS:
+            tables["Effect at each cutoff"] = self.first_difference(by=self.cutoff)
+        facts = study_facts(self.design_, self.curves_, self.get_params(deep=False))
+        return Summary(
+            "Regression discontinuity", facts, tables | {"Sides": side_table(self.curves_)}
+        )
 
     def _headline(self) -> tuple[pd.DataFrame, int]:
         return self.first_difference(), len(self.curves_.study.y)
-
-    def _outside_donut(self, study: Study) -> Mask:
-        return np.abs(study.score) >= self.donut * (1 - 1e-9)
 
     @property
     def _term(self) -> Any:
@@ -386,23 +388,11 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         return schema.names[schema.roles.get("treatment", schema.roles["running"])]
 
     def _row(self, contrast: str, numbers: dict[str, float], term: Any = None) -> pd.DataFrame:
-        return pd.DataFrame(
-            [{"term": self._term if term is None else term, "contrast": contrast} | numbers]
-        )
+        cells = {"term": self._term if term is None else term, "contrast": contrast} | numbers
+        return pd.DataFrame({name: [cell] for name, cell in cells.items()})
 
     def _problem(self) -> str | None:
-        if (problem := obstacle(self.curves_.study)) is None:
-            return None
-        position = self.design_.schema.roles["running"]
-        column, values = (
-            self.design_.schema.columns[position],
-            self.design_.rows.values[:, position],
-        )
-        low, high = map(plain, column.decode(np.array([values.min(), values.max()])))
-        return (
-            f"There is no effect to estimate: {problem}. {column.name!r} runs from {low} to "
-            f"{high}, and the cutoff is {self.cutoff}."
-        )
+        return refusal(self.design_, self.curves_.study, self.cutoff)
 
     def _require_effect(self, level: float) -> None:
         check_is_fitted(self)
@@ -417,16 +407,7 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         return self._movable()
 
     def _judge(self, position: int, direction: Array) -> Verdict:
-        schema = self.design_.schema
-        features = np.array(schema.covariate_features, int)
-        moved = direction[features]
-        if not moved.any() or not len(hidden_by := self.curves_.span.confounders(moved)):
-            return Verdict()
-        if np.ptp(self.design_.rows.values[:, position]) and set(features[hidden_by]) <= set(
-            schema.feature_columns(position)
-        ):
-            return Verdict(False, "it is a function of the running variable")
-        return Verdict.collinear(schema, position, features[hidden_by])
+        return judge(self.design_, self.curves_.span, position, direction)
 
     def _combine(
         self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None

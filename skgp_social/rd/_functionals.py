@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from .._arrays.groups import Groups
 from .._effects import Estimates
-from .._groups import Groups
 from .._typing import Array, Sparse
 from ._assignment import Assignment
 from ._curves import Curves

@@ -10,7 +10,7 @@ The constants were calibrated by simulation for coverage first, then error and l
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from .._linalg import covariance_root
+from .._arrays.linalg import covariance_root
 from .._typing import Array
 from ._spectrum import Reduced, Spectrum
 from ._spline import Piece, Splines

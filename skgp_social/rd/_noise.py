@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._effects.identification import Span
-from .._linalg import squared_lengths
+from .._arrays.linalg import squared_lengths
+from .._arrays.span import Span
 from .._typing import Array
 from ._basis import Basis
 from ._spectrum import gram_roots

@@ -8,8 +8,8 @@ from scipy.linalg import block_diag
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, WhiteKernel
 
+from .._arrays.linalg import cholesky, cholesky_solve, covariance_root, log_determinant
 from .._gp.search import Point, newton
-from .._linalg import cholesky, cholesky_solve, covariance_root, log_determinant
 from .._typing import Array
 from ..kernels._expression import Expression, Variable, compile_kernel
 from ._spectrum import Reduced, Spectrum

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._groups import Groups
+from .._arrays.groups import Groups
 from .._typing import Array, Indices, Mask, Sparse
 
 FEWEST_DISTINCT = 3

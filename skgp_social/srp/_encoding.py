@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from .._arrays.span import Span
 from .._design import Design, LabelColumn, Schema
-from .._effects.identification import Span
 from .._typing import Array, Indices
 
 # A number with no more distinct values than this is a factor too.

@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .._arrays.groups import Groups
 from .._design import Rows, ScoreMixin, check_choice, listing, plain, record_features
 from .._design.groups import number_groups
 from .._design.tables import as_table
 from .._effects import EffectsMixin, Estimates, Summary, Verdict
 from .._effects.tables import Audience, labelled_table
-from .._groups import Groups
 from .._typing import Array, Key, TableLike, VectorLike
 from ._composition import NamedLearnersMixin
 from ._population import Population

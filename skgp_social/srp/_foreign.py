@@ -14,7 +14,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._design.export import as_frame, as_numeric_frame
 from .._effects import EffectsMixin
-from .._resources import chunks, one_thread
+from .._resources import chunks
+from .._threads import one_thread
 from .._typing import Array, Mask
 from ._encoding import Encoding
 from ._survey import Survey

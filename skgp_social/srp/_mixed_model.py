@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from .._groups import sum_rows
-from .._linalg import cholesky, cholesky_solve, row_norms, whiten
+from .._arrays.groups import sum_rows
+from .._arrays.linalg import cholesky, cholesky_solve, row_norms, whiten
 from .._resources import chunks, require_memory
 from .._typing import Array, Indices, Mask, Sparse
 from ._encoding import Encoding

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from .._arrays.groups import Groups
 from .._design import Design, Rows, listing, plain
-from .._design.census import read_counts
 from .._design.groups import grouping_columns, number_groups
+from .._design.numbers import read_counts
 from .._design.tables import as_table, locate
-from .._groups import Groups
 from .._typing import Array, Indices, Key, TableLike
 from ._encoding import Encoding
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._resources import one_thread, progress
+from .._resources import progress
+from .._threads import one_thread
 from .._typing import Array
 from ._encoding import Encoding
 from ._foreign import train_foreign

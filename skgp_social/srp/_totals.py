@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from .._arrays.groups import Groups
+from .._arrays.linalg import row_norms
 from .._effects import Change, Estimates
 from .._effects.estimates import check_level
-from .._groups import Groups
-from .._linalg import row_norms
 from .._resources import chunks
 from .._typing import Array, Sparse
 from ._encoding import Encoding

@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, DotProduct, Matern, WhiteKernel
 
+from skgp_social._arrays.influence import Influence
 from skgp_social._gp.choice import Factoriser
 from skgp_social._gp.evidence import LogPosterior
 from skgp_social._gp.hyperpriors import Hyperprior
-from skgp_social._gp.influence import Influence
 from skgp_social._gp.model import arrange
 from skgp_social._gp.search import Point, newton
 from skgp_social.kernels import Columns, UnitIndicator

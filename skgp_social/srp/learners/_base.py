@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..._design import Rows, ScoreMixin, check_choice, record_features
-from ..._resources import one_thread
+from ..._threads import one_thread
 from ..._typing import Array, Key, TableLike, VectorLike
 from .._survey import Survey, read_survey
 

@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
-from ..._linalg import whiten
+from ..._arrays.linalg import whiten
 from ..._resources import chunks
 from ..._typing import Array, Mask
 from .._encoding import Encoding

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from ..._linalg import row_norms
+from ..._arrays.linalg import row_norms
 from ..._resources import chunks
 from ..._typing import Array, Indices
 from .._encoding import Encoding

@@ -1,4 +1,4 @@
-"""Refits that probe a discontinuity: the robustness appendix, and power by simulation."""
+"""The refits and tests of a robustness appendix."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,25 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._resources import one_thread
 from .._typing import Array
 from ._curves import Curves
-from ._effect import effect, obstacle
-from ._fitting import fit_curves
+from ._effect import refit
 from ._study import Settings, Study
 
-_NUMBERS = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]
 _PLACEBO_QUANTILES = (0.33, 0.67)
 _DONUT_QUANTILES = (0.01, 0.025, 0.05)
 _UNDERSMOOTHS = (1.0, 2.0, 6.0, 12.0)
-
-
-def refit(study: Study, settings: Settings, level: float) -> dict[str, Any]:
-    """Return the effect's numbers and the rows used; or a note, if there is no effect to give."""
-    if problem := obstacle(study):
-        return dict.fromkeys(_NUMBERS, np.nan) | {"n_rows": len(study.y), "note": problem}
-    with one_thread():
-        return effect(fit_curves(study, settings), level) | {"n_rows": len(study.y)}
 
 
 def robustness(
@@ -105,42 +94,3 @@ def _density(study: Study) -> dict[str, Any]:
         "p_value": float(result.test["p_jk"]),
         "note": "",
     }
-
-
-def power(
-    curves: Curves, effects: Array, level: float, seeds: Array, n_jobs: int | None
-) -> pd.DataFrame:
-    """Simulate the study once per seed under each true effect, and summarise the estimates."""
-    study = curves.study
-    dose = study.treated.astype(float) if study.take_up is None else study.take_up
-    untreated = study.y - effect(curves, level)["estimate"] * dose
-    residuals = curves.residuals(untreated)
-    draws = Parallel(n_jobs)(
-        delayed(_draw)(
-            study, curves.settings, untreated - residuals + size * dose, residuals, seed, level
-        )
-        for size in effects
-        for seed in seeds
-    )
-    rows = []
-    for size, table in pd.DataFrame(draws).groupby(np.repeat(effects, len(seeds)), sort=False):
-        ratios = table["estimate"][table["p_value"] < 1 - level] / (size or np.nan)
-        rows.append(
-            {
-                "effect": size,
-                "power": len(ratios) / len(table),
-                "exaggeration": ratios.abs().mean(),
-                "wrong_sign": np.sign(ratios).clip(upper=0).abs().mean(),
-                "coverage": ((table["conf_low"] <= size) & (size <= table["conf_high"])).mean(),
-            }
-        )
-    return pd.DataFrame(rows)
-
-
-def _draw(
-    study: Study, settings: Settings, mean: Array, residuals: Array, seed: int, level: float
-) -> dict[str, Any]:
-    """Refit with the residuals' signs flipped at random, a cluster at a time."""
-    clusters = np.arange(len(mean)) if study.clusters is None else study.clusters
-    signs = np.random.default_rng(seed).choice([-1.0, 1.0], clusters.max() + 1)
-    return refit(replace(study, y=mean + signs[clusters] * residuals), settings, level)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ._resources import chunks
-from ._typing import Array, Indices, Sparse
+from .._resources import chunks
+from .._typing import Array, Indices, Sparse
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from ._resources import chunks
-from ._typing import Array, Sparse
+from .._resources import chunks
+from .._typing import Array, Sparse
 
 
 def cholesky(matrix: Array) -> Array:
     """Overwrite a symmetric matrix with its lower Cholesky factor, and return that."""
     factor, info = lapack.dpotrf(matrix.T, lower=True, clean=True, overwrite_a=True)
-    if info:
+    if info or np.isnan(factor[-1, -1]):  # OpenBLAS, unlike LAPACK, lets NaN through.
         raise np.linalg.LinAlgError("The covariance is not positive definite.")
     return factor
 

@@ -1,0 +1,1 @@
+"""Array tools that every estimator uses. They know nothing of frames, kernels or models."""

@@ -1,0 +1,38 @@
+"""The labels of categories and ids."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._typing import Labels
+from .messages import plain
+
+
+def as_labels(values: pd.Index) -> list[Any]:
+    """Return numbers and text as Python's own, and anything else (a date, a bin) as text."""
+    labels = map(plain, values.tolist())
+    return [label if isinstance(label, str | int | float) else str(label) for label in labels]
+
+
+def spelling(label: Any) -> str:
+    """Reduce a label to what survives a change of case, padding or type."""
+    return str(plain(label)).strip().casefold().removesuffix(".0").lstrip("0")
+
+
+def sorted_levels(values: pd.Index, name: Any, is_id: bool = False) -> Labels:
+    """Sort the distinct `values`, and refuse any two that may be one label typed twice."""
+    labels = as_labels(values)
+    if not any(isinstance(label, str) for label in labels):
+        return np.sort(np.array(labels))
+    first: dict[str, Any] = {}
+    for label in labels:
+        # Case tells generated ids and single letters apart, but not words.
+        text = str(label).strip()
+        twin = first.setdefault(text if is_id or len(text) < 2 else text.casefold(), label)
+        if twin is not label:
+            raise ValueError(
+                f"The column {name!r} has both {twin!r} and {label!r}, which may or may not be "
+                "the same. Make them agree, for example with .astype(str).str.strip().str.lower()."
+            )
+    return np.array(sorted(labels, key=str), dtype=object)
