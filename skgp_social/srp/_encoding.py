@@ -110,6 +110,10 @@ class Encoding:
         """The number of areas with respondents."""
         return len(self.area_ranks)
 
+    def restore(self, standardised: Array) -> Array:
+        """Return means of the standardised outcome in the outcome's own units."""
+        return self.centre + self.scale * standardised
+
     def areas(self, values: Array) -> Indices:
         """Return each row's area, largest first. New areas come after `n_areas`."""
         if not self.n_areas:

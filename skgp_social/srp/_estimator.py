@@ -10,14 +10,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._arrays.groups import Groups
-from .._design import Rows, ScoreMixin, check_choice, listing, plain, record_features
-from .._design.groups import number_groups
+from .._design import Rows, ScoreMixin, check_choice, plain, record_features
 from .._design.tables import as_table
 from .._effects import EffectsMixin, Estimates, Summary, Verdict
 from .._effects.tables import Audience, labelled_table
 from .._typing import Array, Key, TableLike, VectorLike
 from ._composition import NamedLearnersMixin
 from ._population import Population
+from ._report import summarise
 from ._stack import fit_stack
 from ._survey import read_survey
 from ._totals import Totals, calibrated, contrast, slope
@@ -115,9 +115,8 @@ class StackedRegressionPoststratifier(
         self.stack_ = fit_stack(survey, learners, self.n_jobs, self.verbose)
         self.design_ = design
         self.stack_weights_, self.learner_names_ = self.stack_.weights, self.stack_.names
-        self.positive_label_ = (
-            plain(design.outcome.decode(np.ones(1))[0]) if design.binary else None
-        )
+        positive = design.outcome.decode(np.ones(1))[0]
+        self.positive_label_ = plain(positive) if design.binary else None
         record_features(self, design)
         return self
 
@@ -133,7 +132,7 @@ class StackedRegressionPoststratifier(
         ndarray of shape (n_rows,)
         """
         rows, encoding = self._new_rows(X), self.stack_.encoding
-        return rows.align(encoding.centre + encoding.scale * self.stack_.predict(rows.values))
+        return rows.align(encoding.restore(self.stack_.predict(rows.values)))
 
     def poststratify(
         self,
@@ -169,9 +168,8 @@ class StackedRegressionPoststratifier(
         """
         population = self._population(frame, count)
         groups, labels = population.groups(by)
-        columns = self._totals(population, groups, calibrate_to).columns(
-            self.stack_.encoding, level
-        )
+        totals = self._totals(population, groups, calibrate_to)
+        columns = totals.columns(self.stack_.encoding, level)
         sizes = population.survey_means(groups, labels)["n_respondents"]
         return labelled_table({}, labels, columns | {"n_respondents": sizes})
 
@@ -209,19 +207,8 @@ class StackedRegressionPoststratifier(
             As from `marginal_effects`.
         """
         population = self._population(frame, count)
-        within = [] if by is None else [by] if np.isscalar(by) else list(by)
-        groups, labels = population.groups([*within, variable])
-        codes, outer = number_groups(labels.iloc[:, :-1])
-        signs = (labels.iloc[:, -1] == high).to_numpy(float) - (labels.iloc[:, -1] == low).to_numpy(
-            float
-        )
-        if (np.bincount(codes, np.abs(signs)) != 2).any():
-            raise ValueError(
-                f"Each group needs people with {variable!r} at {low!r} and at {high!r}. The "
-                f"frame has {listing(labels.iloc[:, -1].unique())}."
-            )
-        contrasts = Groups(codes, signs, len(outer)).matrix
-        totals = self._totals(population, groups, calibrate_to).combine(contrasts)
+        groups, gaps, outer = population.gaps(variable, low, high, by)
+        totals = self._totals(population, groups, calibrate_to).combine(gaps.matrix)
         head = {"term": [variable], "contrast": [f"{plain(high)} - {plain(low)}"]}
         return labelled_table(head, outer, totals.estimates(self.stack_.encoding).columns(level))
 
@@ -253,12 +240,9 @@ class StackedRegressionPoststratifier(
         population = self._population(frame, count)
         groups, labels = population.groups(by)
         rng = check_random_state(self.random_state if random_state is None else random_state)
-        draws = self._totals(population, groups, calibrate_to).sample(
-            self.stack_.encoding, n_samples, rng
-        )
-        return pd.DataFrame(
-            draws, columns=labels.set_index(list(labels)).index if labels.shape[1] else ["all"]
-        )
+        totals = self._totals(population, groups, calibrate_to)
+        names = labels.set_index(list(labels)).index if labels.shape[1] else ["all"]
+        return pd.DataFrame(totals.sample(self.stack_.encoding, n_samples, rng), columns=names)
 
     def compare_learners(
         self, frame: TableLike, *, count: Key = "count", by: Any = None
@@ -278,8 +262,7 @@ class StackedRegressionPoststratifier(
         """
         population, stack = self._population(frame, count), self.stack_
         groups, labels = population.groups(by)
-        means = groups.matrix @ stack.each(population.rows.values).T
-        means = stack.encoding.centre + stack.encoding.scale * means
+        means = stack.encoding.restore(groups.matrix @ stack.each(population.rows.values).T)
         columns = dict(zip(stack.names, means.T, strict=True)) | {"stack": means @ stack.weights}
         return labelled_table({}, labels, population.survey_means(groups, labels) | columns)
 
@@ -292,29 +275,7 @@ class StackedRegressionPoststratifier(
             It prints in a terminal and renders in a notebook.
         """
         check_is_fitted(self)
-        stack, encoding = self.stack_, self.stack_.encoding
-        facts = self.design_.facts()
-        facts["Outcome"] = (
-            f"the share of {self.positive_label_!r}" if encoding.binary else "numeric"
-        )
-        facts["Areas with respondents"] = f"{encoding.n_areas:,}"
-        for title, of_area in (("Predictors of people", False), ("Predictors of areas", True)):
-            places = sorted(p.position for p in encoding.predictors if p.of_area == of_area)
-            facts[title] = ", ".join(str(encoding.schema.names[i]) for i in places) or "none"
-        settings = (
-            ", ".join(
-                f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in chosen.items()
-            )
-            for chosen in stack.settings
-        )
-        table = {
-            "learner": [*stack.names, "stack"],
-            "log_loss" if encoding.binary else "squared_error": stack.losses,
-            "weight": [*stack.weights, 1.0],
-            "settings": [*settings, ""],
-        }
-        title = "Stacked regression and poststratification"
-        return Summary(title, facts, {"Learners, out of fold": pd.DataFrame(table)})
+        return summarise(self.design_, self.stack_, self.positive_label_)
 
     def _population(self, frame: TableLike, count: Key) -> Population:
         check_is_fitted(self)
@@ -333,12 +294,10 @@ class StackedRegressionPoststratifier(
 
     def _audience(self, X: TableLike | None, by: Any, average: bool, weights: Any) -> Audience:
         # A frame's cells differ in size, so a plain average over its rows would mislead.
-        counted = (
-            X is not None and "count" in as_table(X) and "count" not in self.design_.schema.names
-        )
-        return super()._audience(
-            X, by, average, "count" if weights is None and counted else weights
-        )
+        counted = X is not None and "count" in as_table(X)
+        if weights is None and counted and "count" not in self.design_.schema.names:
+            weights = "count"
+        return super()._audience(X, by, average, weights)
 
     def _judge(self, position: int, direction: Array) -> Verdict:
         schema, stack = self.design_.schema, self.stack_
@@ -354,9 +313,8 @@ class StackedRegressionPoststratifier(
     def _combine(
         self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
     ) -> Estimates:
-        return contrast(
-            self.stack_, variants, np.broadcast_to(signs, (len(values), len(variants))), groups
-        )
+        each = np.broadcast_to(signs, (len(values), len(variants)))
+        return contrast(self.stack_, variants, each, groups)
 
     def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
         return slope(self.stack_, self.design_.rows.values[:, position], position, values, groups)

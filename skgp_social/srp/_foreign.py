@@ -19,8 +19,7 @@ from .._threads import one_thread
 from .._typing import Array, Mask
 from ._encoding import Encoding
 from ._survey import Survey
-from .learners import SurveyLearner
-from .learners._base import Trained
+from .learners._base import SurveyLearner, Trained
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def _fit(estimator: Any, survey: Survey, rows: Mask) -> ForeignModel:
     model = ForeignModel(
         encoding, estimator, any(map(_reads_labels, [estimator, *params.values()]))
     )
-    y, weights = encoding.centre + encoding.scale * survey.y[rows], survey.weights[rows]
+    y, weights = encoding.restore(survey.y[rows]), survey.weights[rows]
     keyword = _weight_keyword(estimator) if np.ptp(weights) else None
     options = {keyword: weights / weights.mean()} if keyword else {}
     # The weights are ours, not the caller's metadata, so they need no routing request.

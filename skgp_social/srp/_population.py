@@ -1,4 +1,4 @@
-"""A census frame, checked against the survey that a stack was fitted to."""
+"""A census frame, and the groups of it that a stack is asked about."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from .._arrays.groups import Groups
-from .._design import Design, Rows, listing, plain
+from .._design import Design, Rows, listing
 from .._design.groups import grouping_columns, number_groups
 from .._design.numbers import read_counts
 from .._design.tables import as_table, locate
 from .._typing import Array, Indices, Key, TableLike
+from ._agreement import check_agreement
 from ._encoding import Encoding
 
 
@@ -37,10 +38,8 @@ class Population:
             table = table.drop(columns=table.columns[locate(count, list(table), "count")])
             table = table.set_axis(range(table.shape[1]), axis=1)
         rows = schema.read_named(table, "The frame", complete=True)
-        population = cls(survey, encoding, table, rows, counts)
-        population._check_areas()
-        population._check_predictors()
-        return population
+        check_agreement(table, rows.values, survey.rows.values, encoding)
+        return cls(survey, encoding, table, rows, counts)
 
     @property
     def area(self) -> list[Any]:
@@ -51,9 +50,8 @@ class Population:
     def groups(self, by: Any) -> tuple[Groups, pd.DataFrame]:
         """Return the population means that `by` asks for, and their labels."""
         by = self.area if by is None else by
-        codes, labels = number_groups(
-            grouping_columns(by, self.encoding.schema, self.rows, self.table)
-        )
+        columns = grouping_columns(by, self.encoding.schema, self.rows, self.table)
+        codes, labels = number_groups(columns)
         if len(empty := np.flatnonzero(np.bincount(codes, self.counts) == 0)):
             names = labels.iloc[empty].itertuples(index=False, name=None)
             where = listing(name[0] if len(name) == 1 else name for name in names)
@@ -61,6 +59,22 @@ class Population:
                 f"The frame has a population of zero in {where}. Fix or drop those rows."
             )
         return Groups.averaging(codes, self.counts), labels
+
+    def gaps(
+        self, variable: Key, low: Any, high: Any, by: Any
+    ) -> tuple[Groups, Groups, pd.DataFrame]:
+        """Return the means at each value of `variable`, the gaps between two, and their labels."""
+        within = [] if by is None else [by] if np.isscalar(by) else list(by)
+        groups, labels = self.groups([*within, variable])
+        codes, outer = number_groups(labels.iloc[:, :-1])
+        values = labels.iloc[:, -1]
+        signs = (values == high).to_numpy(float) - (values == low).to_numpy(float)
+        if (np.bincount(codes, np.abs(signs)) != 2).any():
+            raise ValueError(
+                f"Each group needs people with {variable!r} at {low!r} and at {high!r}. The "
+                f"frame has {listing(values.unique())}."
+            )
+        return groups, Groups(codes, signs, len(outer)), outer
 
     def survey_means(self, groups: Groups, labels: pd.DataFrame) -> dict[str, Any]:
         """Return each group's number of respondents, and their raw and weighted mean."""
@@ -115,52 +129,3 @@ class Population:
                 f"between 0 and 1, but it has {listing(values[wrong])}."
             )
         return groups, (values - self.encoding.centre) / self.encoding.scale
-
-    def _check_areas(self) -> None:
-        """Refuse a frame of the whole country in which some areas go by other names."""
-        for position in self.encoding.schema.roles.values():
-            column, codes = self.encoding.schema.columns[position], self.rows.values[:, position]
-            present, known = np.unique(codes), np.arange(self.encoding.n_areas)
-            lacking, new = np.setdiff1d(known, present), codes >= len(known)
-            if len(lacking) and new.any() and 2 * len(present) >= len(known):
-                raise ValueError(
-                    f"In {column.name!r}, only the survey has {listing(column.decode(lacking))} "
-                    f"and only the frame has {listing(self.table[column.name][new].unique())}. Use "
-                    "the same labels in both, or drop the respondents who are outside the frame."
-                )
-
-    def _check_predictors(self) -> None:
-        for predictor in self.encoding.predictors:
-            column = self.encoding.schema.columns[predictor.position]
-            values = self.rows.values[:, predictor.position]
-            if predictor.of_area:
-                self._check_area_covariate(predictor.position, 1e-4 * predictor.scale)
-            elif not predictor.continuous:
-                distinct = np.unique(values)
-                gaps = np.abs(distinct[:, None] - predictor.levels).min(axis=1)
-                if len(new := distinct[gaps > 1e-4 * predictor.scale]):
-                    raise ValueError(
-                        f"The frame's {column.name!r} has {listing(new)}, but the survey's has "
-                        f"only {listing(predictor.levels, most=12)}. Recode or merge those levels."
-                    )
-
-    def _check_area_covariate(self, position: int, tolerance: float) -> None:
-        schema, survey = self.encoding.schema, self.survey.rows.values
-        areas, values = (
-            self.rows.values[:, schema.roles["area"]].astype(int),
-            self.rows.values[:, position],
-        )
-        expected = np.full(max(areas.max() + 1, self.encoding.n_areas), np.nan)
-        expected[survey[:, schema.roles["area"]].astype(int)] = survey[:, position]
-        differs = np.abs(values - expected[areas]) > tolerance
-        # A rare trait can be constant within the survey's areas by chance. The frame then has
-        # both the survey's value and another in most of them.
-        shares = np.bincount(areas, differs) / np.bincount(areas).clip(min=1)
-        if differs.any() and np.mean((shares > 0) & (shares < 1)) < 0.5:
-            row, column = differs.argmax(), schema.columns[position]
-            area, theirs = (plain(self.table[name].iloc[row]) for name in (*self.area, column.name))
-            raise ValueError(
-                f"{column.name!r} describes areas, but for {area!r} the survey has "
-                f"{listing(column.decode(expected[areas[[row]]]))} and the frame has {theirs!r} "
-                f"({np.count_nonzero(shares):,} areas differ). Join it to both from one table."
-            )

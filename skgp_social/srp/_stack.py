@@ -1,6 +1,7 @@
 """Train the learners, and weight them by how well they predict rows they have not seen."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from .._threads import one_thread
 from .._typing import Array
 from ._encoding import Encoding
 from ._foreign import train_foreign
+from ._link import CERTAINTY
 from ._mixed_model import MixedModel
-from ._survey import CERTAINTY, Survey
-from .learners._base import Predictor, SurveyLearner, train
+from ._survey import Survey
+from .learners._base import Fitted, SurveyLearner, train
 from .learners._multilevel import DeepMultilevelLearner, uncertainty_model
 
 # A Dirichlet prior on the weights, in pseudo-counts, keeps similar learners from trading places on
@@ -28,7 +30,7 @@ class Stack:
 
     encoding: Encoding
     names: tuple[str, ...]
-    models: tuple[Predictor, ...]
+    models: tuple[Fitted, ...]
     settings: tuple[dict[str, Any], ...]
     weights: Array
     losses: Array
@@ -54,9 +56,7 @@ def fit_stack(survey: Survey, learners: dict[str, Any], n_jobs: int | None, verb
     *trained, uncertainty = Parallel(n_jobs)(progress(tasks, "Learners", verbose))
     models, held_out, settings = zip(*trained, strict=True)
     predictions = np.array(held_out)
-    if broken := [
-        n for n, row in zip(learners, predictions, strict=True) if not np.isfinite(row).all()
-    ]:
+    if broken := list(compress(learners, ~np.isfinite(predictions).all(axis=1))):
         raise ValueError(f"The learners {broken} predicted values that are not finite.")
     deep = [isinstance(learner, DeepMultilevelLearner) for learner in learners.values()]
     weights = simplex_weights(predictions, survey, np.where(deep, _PULL_TO_DEEP, _PULL))
@@ -85,9 +85,8 @@ def simplex_weights(predictions: Array, survey: Survey, pulls: Array) -> Array:
         else:
             slopes, curvatures = residuals / noise, np.full(len(y), 1 / noise)
         gradient = predictions @ (survey.weights * slopes) - pulls / weights
-        hessian = predictions * (survey.weights * curvatures) @ predictions.T + np.diag(
-            pulls / weights**2
-        )
+        hessian = predictions * (survey.weights * curvatures) @ predictions.T
+        hessian += np.diag(pulls / weights**2)
         down, across = np.linalg.solve(hessian, np.column_stack([gradient, np.ones(n_learners)])).T
         step = across * down.sum() / across.sum() - down
         decrement = np.sqrt(max(step @ hessian @ step, 0.0) / pulls.min())

@@ -5,16 +5,14 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._design import Design, Role, build_design
-from .._typing import Array, Indices, Key, TableLike, VectorLike
+from .._typing import Array, Indices, Key, Mask, TableLike, VectorLike
 from ._encoding import Encoding
-
-#: Probabilities stay this far from 0 and 1, so that no one row can make a loss infinite.
-CERTAINTY = 1e-6
+from ._link import CERTAINTY
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Survey:
     seed: int
 
     @property
-    def held_out(self) -> list[Any]:
+    def held_out(self) -> list[Mask]:
         """A mask of each fold's rows."""
         return [self.folds == fold for fold in range(self.folds.max() + 1)]
 
@@ -54,21 +52,6 @@ class Survey:
             return (predictions - self.y) ** 2 @ self.weights / self.weights.sum()
         likelihood = np.abs(1 - self.y - predictions).clip(CERTAINTY, 1)
         return -np.log(likelihood) @ self.weights / self.weights.sum()
-
-
-def inverse_link(linear: Array, binary: bool) -> Array:
-    """Return the mean for a linear predictor."""
-    return expit(linear) if binary else linear
-
-
-def link(mean: Any, binary: bool) -> Any:
-    """Return the linear predictor for a mean."""
-    return logit(np.clip(mean, CERTAINTY, 1 - CERTAINTY)) if binary else mean
-
-
-def link_slope(mean: Array, binary: bool) -> Array:
-    """Return the derivative of `inverse_link` where it gives `mean`."""
-    return np.maximum(mean * (1 - mean), CERTAINTY) if binary else np.ones_like(mean)
 
 
 def read_survey(
@@ -98,7 +81,7 @@ def read_survey(
 
 def _given_folds(cv: Any, design: Design) -> Indices:
     splitter = check_cv(cv)
-    needs_groups = splitter.get_metadata_routing().consumes("split", ["groups"])
+    needs_groups = get_routing_for_object(splitter).consumes("split", ["groups"])
     splits = splitter.split(
         design.rows.values, design.y, design.codes("area") if needs_groups else None
     )

@@ -15,12 +15,13 @@ from .._effects.estimates import check_level
 from .._resources import chunks
 from .._typing import Array, Sparse
 from ._encoding import Encoding
+from ._link import inverse_link, link, link_slope
 from ._stack import Stack
-from ._survey import inverse_link, link, link_slope
 
 # Trees and neighbours are step functions, so a slope is a difference over this many standard
 # deviations to either side.
 _SLOPE_STEP = 0.25
+_TYPICAL_TERMS = 256
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Totals:
         error = np.sqrt(self.estimates(encoding).variance)
         margin = ndtri((1 + level) / 2) * error / encoding.scale
         low, high = self._moved(np.array([-margin, margin]), encoding)
-        estimate = encoding.centre + encoding.scale * self.mean
+        estimate = encoding.restore(self.mean)
         return {"estimate": estimate, "std_error": error, "conf_low": low, "conf_high": high}
 
     def sample(self, encoding: Encoding, n_samples: int, rng: np.random.RandomState) -> Array:
@@ -72,10 +73,8 @@ class Totals:
 
     def _moved(self, errors: Array, encoding: Encoding) -> Array:
         binary = encoding.binary
-        moved = inverse_link(
-            link(self.mean, binary) + errors / link_slope(self.mean, binary), binary
-        )
-        return encoding.centre + encoding.scale * moved
+        linear = link(self.mean, binary) + errors / link_slope(self.mean, binary)
+        return encoding.restore(inverse_link(linear, binary))
 
 
 def contrast(
@@ -87,11 +86,10 @@ def contrast(
         values = np.vstack(variants)
         return Totals.of(stack, values, stack.predict(values), sums).estimates(stack.encoding)
     found = []
-    for rows in chunks(len(signs), 256):
+    for rows in chunks(len(signs), _TYPICAL_TERMS):
         each = Groups.each(len(signs[rows]))
-        found.append(
-            contrast(stack, [variant[rows] for variant in variants], signs[rows], each)[:2]
-        )
+        some = [variant[rows] for variant in variants]
+        found.append(contrast(stack, some, signs[rows], each)[:2])
     return Estimates(*np.hstack(found))
 
 

@@ -14,7 +14,7 @@ from .._survey import Survey, read_survey
 TUNINGS = ("fast", "paper")
 
 
-class Predictor(Protocol):
+class Fitted(Protocol):
     """A fitted learner."""
 
     def predict(self, values: Array) -> Array:
@@ -24,7 +24,7 @@ class Predictor(Protocol):
 class Trained(NamedTuple):
     """A learner fitted to all rows, its predictions of rows that it had not seen, its settings."""
 
-    model: Predictor
+    model: Fitted
     out_of_fold: Array
     settings: dict[str, Any]
 
@@ -104,7 +104,7 @@ class SurveyLearner(ScoreMixin, RegressorMixin, BaseEstimator, ABC):
         ndarray of shape (n_rows,)
         """
         rows, encoding = self._new_rows(X), self.encoding_
-        return rows.align(encoding.centre + encoding.scale * self.model_.predict(rows.values))
+        return rows.align(encoding.restore(self.model_.predict(rows.values)))
 
     def _new_rows(self, X: TableLike) -> Rows:
         check_is_fitted(self)

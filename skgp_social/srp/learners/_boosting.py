@@ -1,5 +1,6 @@
 """Gradient boosting with xgboost, which is imported only when it is used."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from ..._resources import chunks, progress
 from ..._typing import Array
 from .._encoding import Encoding
-from .._survey import CERTAINTY, Survey
+from .._link import CERTAINTY
+from .._survey import Survey
 from ._base import SurveyLearner, Trained
 
 _GRIDS: dict[str, dict[str, list[float]]] = {
@@ -25,7 +27,7 @@ _GRIDS: dict[str, dict[str, list[float]]] = {
 }
 _MOST_ROUNDS = {"fast": 300, "paper": 10_000}
 # The loss is checked every few rounds, and the search stops after this many without progress.
-_STRIDE = 4
+_STRIDE, _FIRST_ROUNDS = 4, 24
 _PATIENCE = {"fast": 8, "paper": 20}
 
 
@@ -53,9 +55,8 @@ class BoostingLearner(SurveyLearner):
             delayed(_stop_early)(survey, common | point, self.tuning)
             for point in progress(grid, "Boosting")
         )
-        (_, n_rounds, out_of_fold), point = min(
-            zip(results, grid, strict=True), key=lambda r: r[0][0]
-        )
+        best = int(np.argmin([loss for loss, *_ in results]))
+        (_, n_rounds, out_of_fold), point = results[best], grid[best]
         booster = xgboost.train(common | point, _matrices(survey, [slice(None)])[0], n_rounds)
         model = BoostingModel(survey.encoding, np.frombuffer(booster.save_raw(), np.uint8))
         return Trained(model, out_of_fold, point | {"n_rounds": n_rounds})
@@ -70,23 +71,44 @@ def _matrices(survey: Survey, subsets: list[Any]) -> list[Any]:
 
 def _stop_early(survey: Survey, params: dict[str, Any], tuning: str) -> tuple[float, int, Array]:
     """Boost all folds in step; return the lowest loss, its rounds and its predictions."""
-    import xgboost
-
     held_out = survey.held_out
-    trains, tests = _matrices(survey, [~rows for rows in held_out]), _matrices(survey, held_out)
-    boosters = [xgboost.Booster(params, pair) for pair in zip(trains, tests, strict=True)]
+    matrices = _matrices(survey, [~rows for rows in held_out]), _matrices(survey, held_out)
+    folds = [_predictions(params, *pair) for pair in zip(*matrices, strict=True)]
     best = (np.inf, 0, survey.y)
     for done in range(_STRIDE, _MOST_ROUNDS[tuning] + 1, _STRIDE):
         predictions = np.empty(len(survey.y))
-        for booster, rows, train, test in zip(boosters, held_out, trains, tests, strict=True):
-            for step in range(done - _STRIDE, done):
-                booster.update(train, step)
-            predictions[rows] = booster.predict(test, validate_features=False)
+        for rows, fold in zip(held_out, folds, strict=True):
+            predictions[rows] = next(fold)
         if (loss := survey.loss(predictions)) < best[0]:
             best = loss, done, predictions
         elif done - best[1] >= _PATIENCE[tuning]:
             break
     return best
+
+
+def _predictions(params: dict[str, Any], train: Any, test: Any) -> Iterator[Array]:
+    """Yield the predictions for `test` after every `_STRIDE` rounds, without end.
+
+    Each call to ``train`` copies the booster, so the calls add ever more rounds.
+    """
+    import xgboost
+
+    found: list[Array] = []
+
+    class Predict(xgboost.callback.TrainingCallback):
+        def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+            if (epoch + 1) % _STRIDE == 0:
+                found.append(model.predict(test, validate_features=False))
+            return False
+
+    booster, n_rounds = None, _FIRST_ROUNDS
+    while True:
+        booster = xgboost.train(
+            params, train, n_rounds, xgb_model=booster, callbacks=[Predict()], verbose_eval=False
+        )
+        yield from found
+        found.clear()
+        n_rounds = _STRIDE * (2 + booster.num_boosted_rounds() // (4 * _STRIDE))
 
 
 @dataclass(frozen=True)

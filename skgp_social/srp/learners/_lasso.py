@@ -13,7 +13,8 @@ from ..._arrays.linalg import whiten
 from ..._resources import chunks
 from ..._typing import Array, Mask
 from .._encoding import Encoding
-from .._survey import Survey, inverse_link, link
+from .._link import inverse_link, link
+from .._survey import Survey
 from .._terms import Terms
 from ._base import SurveyLearner, Trained
 
@@ -53,11 +54,8 @@ class LassoLearner(SurveyLearner):
         tried: list[Array] = []
         for penalty in penalties:
             linear = np.array([path.advance(penalty) for path in paths])
-            tried.append(
-                inverse_link(
-                    np.take_along_axis(linear, survey.folds[None], 0)[0], survey.encoding.binary
-                )
-            )
+            held_out_linear = linear[survey.folds, np.arange(len(X))]
+            tried.append(inverse_link(held_out_linear, survey.encoding.binary))
             best = int(survey.loss(np.array(tried)).argmin())
             if self.tuning == "fast" and len(tried) > best + _PATIENCE:
                 break

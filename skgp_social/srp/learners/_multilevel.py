@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .._mixed_model import Fitter, MixedModel, Prior
+from .._mixed_fit import Fitter, Prior
+from .._mixed_model import MixedModel
 from .._survey import Survey
 from .._terms import Terms
 from ._base import SurveyLearner, Trained
@@ -24,9 +25,8 @@ class MultilevelLearner(SurveyLearner):
     """
 
     def _train(self, survey: Survey) -> Trained:
-        return _trained(
-            Fitter(survey, Terms.of(survey.encoding, survey.values, deep=False), _CLASSICAL)
-        )
+        terms = Terms.of(survey.encoding, survey.values, deep=False)
+        return _trained(Fitter(survey, terms, _CLASSICAL))
 
 
 class DeepMultilevelLearner(SurveyLearner):
