@@ -60,6 +60,9 @@ def discontinuity(model, X, y, **_):
     return {
         "fit and jump": lambda: clone(model).fit(X, y).first_difference(),
         "predict with uncertainty": lambda: model.predict(X, return_std=True),
+        "slope of the score in 10 groups": lambda: model.marginal_effects(
+            X, variables=model.running, by=np.arange(len(y)) % 10
+        ),
         "robustness": model.robustness,
         "power, 10 draws": lambda: model.power(1.0, n_draws=10, random_state=0),
         "discontinuity plot": lambda: drawn(plots.DiscontinuityDisplay.from_estimator(model)),

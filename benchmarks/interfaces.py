@@ -1,168 +1,69 @@
-"""Time, peak memory and growth of every public call, on shapes of many kinds.
+"""Time, peak memory and growth of every public call, beside the fastest peer.
 
-Usage: python benchmarks/interfaces.py [part of a shape's name]
-Each shape runs at 300, 3,000 and 30,000 rows from pandas, and at 3,000 from polars and an array.
-The baseline is rdrobust for a discontinuity, and one histogram-boosting fit for the others.
+Usage: python benchmarks/interfaces.py [part of a shape's name ...]
+Each shape runs from pandas at 300, 3,000 and 30,000 rows. At 3,000 it also runs from polars and
+from arrays, under a memory tracer, and beside the peers, which need Rscript and its packages.
 """
 
 import subprocess
 import sys
+import warnings
 
-import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
-import polars as pl
+import xgboost  # noqa: F401 (Its import would otherwise count as part of the first fit.)
+from baselines import baselines
+from calls import calls
 from harness import peak_megabytes, show, timed
-from rd_accuracy import peer
-from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from shapes import SHAPES
 
-import skgp_social as sg
-from skgp_social import plots
-
-plt.switch_backend("agg")
-SIZES = 300, 3000, 30_000
+SMALL, USUAL, LARGE = 300, 3000, 30_000
+# Quick calls are repeated for this many seconds.
+BUDGET = 0.2
 
 
-def table(n, unit, n_numbers=3, n_categories=0, rough=False):
-    """Return ids, covariates and an outcome, given each row's unit."""
-    rng, unit = np.random.default_rng(n), np.sort(unit)
-    X = pd.DataFrame({"id": unit, "time": pd.Series(unit).groupby(unit).cumcount()})
-    X[[f"x{i}" for i in range(n_numbers)]] = rng.normal(size=(n, n_numbers))
-    y = np.sin(X["x0"] * (6 if rough else 1)) + np.abs(X["x1"]) + rng.normal(size=n)[unit]
-    for i in range(n_categories):
-        X[f"c{i}"] = rng.choice(list("abcde"), n)
-        y += 0.3 * (X[f"c{i}"] == "a")
-    return X, y + (X["x0"] > 0) + 0.5 * rng.normal(size=n)
+def seconds(kind, case):
+    """Fit the case's model, and time each call."""
+    fitting = timed(lambda: case.model.fit(case.X, case.y), BUDGET)[1]
+    others = {name: call for name, call in calls(kind, case).items() if name != "fit"}
+    return {"fit": fitting} | {name: timed(call, BUDGET)[1] for name, call in others.items()}
 
 
-def panel(units, binary=False, **options):
-    def make(n):
-        X, y = table(n, units(n), **options)
-        kind = sg.PanelGPClassifier if binary else sg.PanelGPRegressor
-        return kind("id", "time"), X, y > 1 if binary else y
-
-    return make
-
-
-def discontinuity(step):
-    def make(n):
-        X, y = table(n, np.arange(n) // 5)
-        X["x0"] = X["x0"] // step * step
-        return sg.GPRegressionDiscontinuity("x0", cluster="id"), X, y
-
-    return make
-
-
-def survey(n_areas, **options):
-    def make(n):
-        X, y = table(n, np.arange(n) % n_areas(n), **options)
-        return (
-            sg.StackedRegressionPoststratifier("id", random_state=0),
-            X.assign(time=X["time"] % 4),
-            y > 1,
-        )
-
-    return make
-
-
-SHAPES = {
-    "panel, short units": panel(lambda n: np.arange(n) // 3),
-    "panel, long units": panel(lambda n: np.arange(n) % 6),
-    "panel, unbalanced": panel(lambda n: np.random.default_rng(0).geometric(20 / n, n) % n),
-    "panel, 30 covariates": panel(lambda n: np.arange(n) // 10, n_numbers=30),
-    "panel, categories": panel(lambda n: np.arange(n) // 10, n_numbers=2, n_categories=5),
-    "panel, rough": panel(lambda n: np.arange(n) // 10, rough=True),
-    "panel, binary": panel(lambda n: np.arange(n) // 10, binary=True),
-    "discontinuity, smooth score": discontinuity(1e-9),
-    "discontinuity, heaped score": discontinuity(0.25),
-    "survey, 50 areas": survey(lambda n: 50, n_numbers=2, n_categories=4),
-    "survey, 10 per area": survey(lambda n: n // 10),
-}
-
-
-def calls(model, X, y):
-    """Return each public call on a fitted model, by name."""
-    pipeline = make_pipeline(FunctionTransformer().fit(X), model)
-    found = {
-        "fit": lambda: clone(model).fit(X, y),
-        "predict": lambda: model.predict(X),
-        "slope": lambda: model.marginal_effects(variables="x1"),
-        "slope per row": lambda: model.marginal_effects(variables="x1", average=False),
-        "slope by group": lambda: model.marginal_effects(variables="x1", by=np.arange(len(y)) % 10),
-        "difference": lambda: model.first_difference("x1", 0, 1),
-        "difference per row": lambda: model.first_difference("x1", 0, 1, average=False),
-        "difference by group": lambda: model.first_difference(
-            "x1", 0, 1, by=np.arange(len(y)) % 10
-        ),
-        "through a pipeline": lambda: sg.marginal_effects(pipeline, X, variables="x1"),
-        "summary": lambda: str(model.summary()),
-    }
-    if isinstance(model, sg.StackedRegressionPoststratifier):
-        frame = X.assign(count=1)
-        found["poststratify"] = lambda: model.poststratify(frame)
-        found["diagnostics"] = lambda: model.compare_learners(frame)
-        found["plot"] = lambda: plots.AreaEstimatesDisplay.from_estimator(model, frame)
-    elif isinstance(model, sg.GPRegressionDiscontinuity):
-        found["predict with std"] = lambda: model.predict(X, return_std=True)
-        found["diagnostics"] = model.robustness
-        found["plot"] = lambda: plots.DiscontinuityDisplay.from_estimator(model)
-    else:
-        found["diagnostics"] = model.components
-        found["plot"] = lambda: plots.ResponseCurveDisplay.from_estimator(model, "x1")
-        if isinstance(model, sg.PanelGPRegressor):
-            found["predict with std"] = lambda: model.predict(X, return_std=True)
-    return found
-
-
-def other_inputs(model, X, y):
-    roles = {k: list(X).index(v) for k, v in model.get_params().items() if v in list(X)}
-    return {
-        "fit from polars": lambda: clone(model).fit(pl.from_pandas(X), pl.from_pandas(y)),
-        "fit from an array": lambda: (
-            clone(model).set_params(**roles).fit(X.to_numpy(), y.to_numpy())
-        ),
-    }
-
-
-def baseline(model, X, y):
-    if isinstance(model, sg.GPRegressionDiscontinuity):
-        return peer(y, X["x0"], covs=X[["time", "x1", "x2"]], cluster=X["id"])
-    return HistGradientBoostingRegressor(early_stopping=False).fit(pd.get_dummies(X), y)
-
-
-def measure(make):
-    rows = {}
-    for n in SIZES:
-        model, X, y = make(n)
-        fitting = timed(lambda: model.fit(X, y), budget=0)[1]  # noqa: B023
-        usual = n == SIZES[1]
-        for name, call in (
-            calls(model, X, y) | (other_inputs(model, X, y) if usual else {})
-        ).items():
-            row = rows.setdefault(name, {"call": name})
-            row[n] = fitting if name == "fit" and n != SIZES[0] else timed(call, budget=0)[1]
-            if usual:
-                row["peak MB"] = peak_megabytes(call)
-            plt.close("all")
-        if usual:
-            reference = timed(lambda: baseline(model, X, y), budget=0)[1]  # noqa: B023
-    result = pd.DataFrame(rows.values())[["call", *SIZES, "peak MB"]]
-    return result.assign(
-        growth=result[SIZES[2]] / result[SIZES[1]], over_baseline=result[SIZES[1]] / reference
+def measure(shape):
+    kind, make = shape.split(",")[0], SHAPES[shape]
+    case = make(USUAL)
+    cases = {SMALL: make(SMALL), USUAL: case, LARGE: make(LARGE)}
+    cases |= {"polars": case.in_polars(), "arrays": case.in_arrays()}
+    table = pd.DataFrame({name: seconds(kind, each) for name, each in cases.items()})
+    table["growth"] = table[LARGE] / table[USUAL]
+    table["peak MB"] = {name: peak_megabytes(call) for name, call in calls(kind, case).items()}
+    with warnings.catch_warnings(action="ignore"):
+        found = baselines(kind, case, table[USUAL]["fit"])
+    starts = (
+        max((start for start in found if call.startswith(start)), key=len) for call in table.index
     )
+    peers = pd.DataFrame([found[start] for start in starts], table.index)
+    table["times the peer"] = peers["seconds"] / table[USUAL]
+    table["peer"] = peers["peer"] + peers["stopped"].map({True: ", stopped", False: ""})
+    table = table.reset_index(names="call")
+    show(f"{shape}: CPU seconds", table)
+    return table.assign(shape=shape)
 
 
-def import_seconds(module):
-    code = f"import time; t = time.process_time(); import {module}; print(time.process_time() - t)"
-    return float(subprocess.check_output([sys.executable, "-c", code]))
+def import_seconds(modules):
+    code = f"import time; t = time.process_time(); import {modules}; print(time.process_time() - t)"
+    return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
 
 
 if __name__ == "__main__":
-    seconds = {module: import_seconds(module) for module in ("skgp_social", "sklearn.ensemble")}
-    show("Import", [seconds])
-    for name, make in SHAPES.items():
-        if "".join(sys.argv[1:]) in name:
-            show(f"{name}: CPU seconds by rows", measure(make))
+    imports = ["skgp_social", "pandas, sklearn.gaussian_process", "rdrobust", "gpytorch"]
+    show("Import", [{"modules": name, "seconds": import_seconds(name)} for name in imports])
+    chosen = [name for name in SHAPES if any(part in name for part in sys.argv[1:] or [""])]
+    results = pd.concat(map(measure, chosen))
+    results["slowest input / pandas"] = results[["polars", "arrays"]].max(axis=1) / results[USUAL]
+    for column, worst_first in [
+        ("times the peer", True),
+        ("growth", False),
+        ("slowest input / pandas", False),
+    ]:
+        worst = results.sort_values(column, ascending=worst_first)[:12]
+        show(f"The worst in {column}", worst[["shape", "call", USUAL, LARGE, column, "peer"]])

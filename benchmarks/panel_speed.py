@@ -4,12 +4,12 @@ Usage: python benchmarks/panel_speed.py [simulation] [shaming] [classifier] [inf
 GPyTorch comes with the extra "bench". The simulation needs Rscript with mgcv.
 """
 
-import subprocess
 import sys
 import warnings
 
 import numpy as np
 from harness import show, timed
+from peers import mgcv
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
@@ -25,16 +25,7 @@ PAPER = (
     + WhiteKernel()
 )
 PLAIN = {"kernel": PAPER, "mean": "zero", "hyperpriors": False, "normalize_y": False}
-MGCV = """
-suppressMessages(library(mgcv)); d <- read.csv(file("stdin")); d$unit <- factor(d$unit)
-fit <- function() bam(y ~ s(x0, x1) + s(time, unit, bs="fs", k=15), data=d, discrete=TRUE)
-cat(min(replicate(2, sum(system.time(suppressWarnings(fit()))[1:2]))))
-"""
-
-
-def mgcv_seconds(X, y):
-    data = X.assign(y=y).to_csv(index=False)
-    return float(subprocess.check_output(["Rscript", "-e", MGCV], input=data, text=True))
+FORMULA = "y ~ s(x0, x1) + s(time, unit, bs='fs', k=15)"
 
 
 def simulation(n_units, seed):
@@ -52,7 +43,7 @@ def simulation(n_units, seed):
         "seconds": seconds,
         "x sklearn": sklearn / seconds,
         "x GPyTorch": gpytorch / seconds,
-        "x mgcv": mgcv_seconds(X, y) / seconds,
+        "x mgcv": mgcv(X, y, FORMULA)["fit"] / seconds,
         "dense x sklearn": sklearn / dense,
         "effects / fit": timed(ours.marginal_effects)[1] / seconds,
         "evidence - sklearn": evidence - theirs.log_marginal_likelihood_value_,

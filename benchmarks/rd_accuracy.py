@@ -5,13 +5,12 @@ Above 5,000 rows rdrobust is left out, and only coverage is reported.
 """
 
 import contextlib
-import io
 import sys
 
 import numpy as np
 import pandas as pd
 from harness import rmse, show, simulate
-from rdrobust import rdrobust
+from peers import rdrobust
 
 from skgp_social import GPRegressionDiscontinuity
 from skgp_social.datasets import make_rd
@@ -19,13 +18,6 @@ from skgp_social.datasets._rd import RD_DESIGNS
 
 SHARP_BENDS = ["saturating", "steep_step", "power", "root", "cusp"]
 STANDARD = [design for design in RD_DESIGNS if design not in SHARP_BENDS]
-
-
-def peer(y, x, **options):
-    """Return rdrobust's conventional estimate and its robust interval."""
-    with contextlib.redirect_stdout(io.StringIO()):
-        result = rdrobust(y, x, **options)
-    return result.coef.iloc[0, 0], *result.ci.iloc[2]
 
 
 def ours(X, y, sample_weight=None, **params):
@@ -38,7 +30,7 @@ def draw(seed, design, n):
     results = {"ours": ours(X, y)}
     if n <= 5000:
         with contextlib.suppress(ValueError):  # rdrobust refuses a few draws of a discrete score.
-            results["peer"] = peer(y, X["x"])
+            results["peer"] = rdrobust(y, X["x"])
     return [
         {"who": who, "error": estimate - truth, "covers": low < truth < high, "length": high - low}
         for who, (estimate, low, high) in results.items()

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 from harness import show
-from rd_accuracy import ours, peer
+from peers import rdrobust
+from rd_accuracy import ours
 
 FOLDER = Path(os.environ["SKGP_SOCIAL_DATA"])
 STUDIES = [
@@ -32,7 +33,7 @@ def estimate(name, file, running, outcome, cutoff):
     X = data[[running, treatment] if treatment else [running]]
     results = {
         "ours": ours(X, data[outcome], running=running, cutoff=cutoff, treatment=treatment),
-        "rdrobust": peer(data[outcome], data[running], c=cutoff, fuzzy=data.get(treatment)),
+        "rdrobust": rdrobust(data[outcome], data[running], c=cutoff, fuzzy=data.get(treatment)),
     }
     text = {who: "{:.3g} [{:.3g}, {:.3g}]".format(*numbers) for who, numbers in results.items()}
     return {"study": name, "rows": len(data)} | text

@@ -1,7 +1,8 @@
 """Fit plus effect beside rdrobust, on one thread."""
 
 from harness import peak_megabytes, show, timed
-from rd_accuracy import ours, peer
+from peers import rdrobust
+from rd_accuracy import ours
 
 from skgp_social.datasets import make_rd
 
@@ -12,7 +13,7 @@ def measure(n):
     return {
         "rows": n,
         "seconds": seconds,
-        "x rdrobust": timed(lambda: peer(y, X["x"]))[1] / seconds,
+        "x rdrobust": timed(lambda: rdrobust(y, X["x"]))[1] / seconds,
         "peak MB": peak_megabytes(lambda: ours(X, y)),
     }
 

@@ -5,16 +5,13 @@ It needs the CES data and, unless alone, Rscript with lme4, glmnet, kknn, ranger
 """
 
 import functools
-import io
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from harness import show, simulate
+from peers import r_stack
 
 from skgp_social import StackedRegressionPoststratifier, frame_from_microdata
 from skgp_social.datasets import fetch_ces, make_survey
@@ -26,8 +23,10 @@ PREFIXES = {
     "n": ["biden_vote_share", "homicide_rate", "area_x3"],
     "e": ["lat", "lon"],
 }
+NAMES = {name: f"{prefix}_{name}" for prefix, group in PREFIXES.items() for name in group}
 
 
+@functools.cache
 def ces(biased=False):
     X, y = fetch_ces(biased=biased, return_X_y=True)
     return X.rename(columns={"abb": "area"}), y
@@ -57,17 +56,6 @@ CASES = {
 }
 
 
-def run_r(X, y, frame):
-    names = {name: f"{prefix}_{name}" for prefix, group in PREFIXES.items() for name in group}
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, "survey.csv"), Path(folder, "frame.csv")]
-        for table, file in zip((X.assign(y=y), frame), files, strict=True):
-            table.rename(columns=names).to_csv(file, index=False)
-        command = ["Rscript", Path(__file__).with_name("r_stack.R"), *files]
-        output = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
-    return pd.read_csv(io.StringIO(output), index_col="area")
-
-
 def mrp_errors(model, frame):
     """Return the classical multilevel model's own posterior standard deviations."""
     population = model._population(frame, "count")
@@ -84,7 +72,7 @@ def draw(seed, case, alone):
     table = table.assign(ours_seconds=time.process_time() - start, raw=y.groupby(X["area"]).mean())
     table = table.assign(mrp_error=mrp_errors(model, frame))
     if "sd" not in case and not alone:
-        table = table.join(run_r(X, y, frame))
+        table = table.join(r_stack(X, y, frame, NAMES))
     table = table.loc[truth.index].assign(truth=truth, seed=seed)
     return table.to_dict("records")
 

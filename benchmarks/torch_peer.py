@@ -12,8 +12,8 @@ from gpytorch.likelihoods import GaussianLikelihood
 from linear_operator.utils.errors import NanError, NotPSDError
 
 from skgp_social._gp.hyperpriors import scaled_hyperprior
-from skgp_social.kernels._nodes import Radial
 from skgp_social.kernels._profiles import SQUARED_EXPONENTIAL
+from skgp_social.kernels._radial import Radial
 
 torch.set_default_dtype(torch.float64)
 torch.set_num_threads(1)
@@ -54,9 +54,9 @@ def same_model(model):
     expression, width = arranged.expression, arranged.X.shape[1]
     prior = scaled_hyperprior(expression, arranged.X, y.var())
 
-    def hyperprior(slot, size=1):
+    def hyperprior(slots):
         centre, precision = (
-            torch.tensor(a[slot : slot + size]).squeeze() for a in (prior.centre, prior.precision)
+            torch.tensor(a[slots]).squeeze() for a in (prior.centre, prior.precision)
         )
         return LogNormal(centre, precision**-0.5)
 
@@ -68,20 +68,18 @@ def same_model(model):
             if node.profile == SQUARED_EXPONENTIAL
             else functools.partial(MaternKernel, 1.5)
         )
-        ard = node.n_scales if node.n_scales > 1 else None
+        slots = sorted(set(node.slots))
         part = kind(
-            ard_num_dims=ard,
+            ard_num_dims=len(slots) if len(slots) > 1 else None,
             active_dims=node.columns,
-            lengthscale_prior=hyperprior(node.slot, node.n_scales),
+            lengthscale_prior=hyperprior(slots),
             lengthscale_constraint=LOG,
         )
-        return part.initialize(
-            lengthscale=torch.tensor(expression.params[node.slot :][: node.n_scales])
-        )
+        return part.initialize(lengthscale=torch.tensor(expression.params[slots]))
 
     kernel = LinearKernel(active_dims=range(width, width + arranged.basis.shape[1]))
     kernel.initialize(variance=1.0).requires_grad_(False)
-    for amplitude, *factors in (t.factors for t in arranged.shared.terms + arranged.local.terms):
+    for amplitude, *factors in (t.factors for t in expression.signal.terms):
         term = ScaleKernel(
             ProductKernel(*map(factor, factors)),
             outputscale_prior=hyperprior(amplitude.slot),
@@ -95,12 +93,8 @@ def same_model(model):
 
 def fit(X, y, kernel, likelihood=None, most_seconds=np.inf):
     """Return the highest log evidence that the search meets, before it ends or runs out of time."""
-    X, y, deadline, reached = (
-        torch.tensor(X),
-        torch.tensor(y),
-        time.process_time() + most_seconds,
-        [],
-    )
+    X, y = torch.tensor(X), torch.tensor(y)
+    deadline, reached = time.process_time() + most_seconds, []
     model = Exact(X, y, kernel, likelihood or GaussianLikelihood())
     free = [parameter for parameter in model.parameters() if parameter.requires_grad]
     search = torch.optim.LBFGS(free, max_iter=200, line_search_fn="strong_wolfe")

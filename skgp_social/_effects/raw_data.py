@@ -40,10 +40,8 @@ class RawData:
             encoded = self._encode(table)
             kept, self.values = encoded.kept, encoded.values
         self.table = table.iloc[kept]
-        rows, no_schema = (
-            Rows.of(np.empty((kept.sum(), 0)), kept, table.index),
-            Schema((), {}, False, "raise", ()),
-        )
+        rows = Rows.of(np.empty((kept.sum(), 0)), kept, table.index)
+        no_schema = Schema((), {}, by_name=False, missing="raise", unread=())
         self.audience = Audience.of(no_schema, rows, table, by, average, weights)
         if parts.ours is not None and "running" in parts.ours.design_.schema.roles:
             self._check_running(parts.ours.design_.schema)
@@ -129,10 +127,8 @@ class RawData:
         return self.parts.final._new_rows(self.parts.transform(self._input(table)))
 
     def _check_running(self, schema: Schema) -> None:
-        running, seen = (
-            schema.columns[schema.roles["running"]],
-            self.values[:, schema.roles["running"]],
-        )
+        position = schema.roles["running"]
+        running, seen = schema.columns[position], self.values[:, position]
         for name in self.table:
             with suppress(TypeError, ValueError):  # A column of another kind is no match.
                 if np.array_equal(running.encode(self.table[name]), seen):

@@ -87,7 +87,7 @@ class Model:
         return np.concatenate(list(parts))
 
     def subset(self, rows: Indices) -> tuple["Model", Indices]:
-        """Return the model of some whole blocks, and where its rows lie in this one."""
+        """Return the model of some rows, and where its rows lie in this one."""
         part = arrange(self.X[rows], self.basis[rows], self.expression, self.block_column, None)
         return part, rows[part.order]
 

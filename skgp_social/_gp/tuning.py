@@ -63,7 +63,7 @@ class Tuner:
         dear = factorise.dense or len(model.shared.columns) >= _MANY_INPUTS
         fewest_rows, thinning = _DENSE_PILOT if dear else _STRUCTURED_PILOT
         thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
-        if len(y) >= fewest_rows and model.n_blocks >= thinning * _FEWEST_PILOT_BLOCKS:
+        if len(y) >= fewest_rows:
             pilot, rows = model.subset(_pilot_rows(model, y, thinning))
             smaller = replace(objective, factorise=Factoriser(pilot, factorise.name), y=y[rows])
             found = self._search(smaller, start, rough=rough or not enough)
@@ -101,7 +101,14 @@ class Tuner:
 
 
 def _pilot_rows(model: Model, y: Array, thinning: int) -> Indices:
-    """Return one block in every `thinning`, spread over how unusual their data is."""
+    """Return one block in every `thinning`, spread over how unusual their data is.
+
+    Of a few long blocks, return that share of each one's rows.
+    """
+    if model.n_blocks < thinning * _FEWEST_PILOT_BLOCKS:
+        return np.flatnonzero(
+            np.concatenate(list(map(np.arange, model.block_sizes))) % thinning == 0
+        )
     oddness = (y - y.mean()) ** 2 / (y.var() or 1.0) + model.radii(model.X, model.shared)
     chosen = np.zeros(model.n_blocks, bool)
     chosen[np.argsort(model.block_sums(oddness, np.ones(len(y))))[thinning // 2 :: thinning]] = True

@@ -73,10 +73,8 @@ class DiscontinuityDisplay(Display):
                 points = np.column_stack([cutoff + study.score[rows], adjusted[rows]])
                 bins.extend(Groups.averaging(codes, study.weights[rows]).matrix @ points)
         name = f"{curves.settings.name}" + " minus its cutoff" * isinstance(estimator.cutoff, str)
-        table, means = (
-            pd.concat(lines, ignore_index=True),
-            pd.DataFrame(bins, columns=["running", "mean"]),
-        )
+        table = pd.concat(lines, ignore_index=True)
+        means = pd.DataFrame(bins, columns=["running", "mean"])
         return cls(table, means, discontinuity(curves, level), name).plot(ax)
 
     def _draw(self, ax: Axes) -> None:

@@ -185,10 +185,8 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         """
         rows, curves = self._new_rows(X), self.curves_
         sides = self.assignment_.sides(rows.values)
-        basis, covariates = (
-            curves.splines.basis(*sides).matrix,
-            self.assignment_.covariates(rows.values),
-        )
+        basis = curves.splines.basis(*sides).matrix
+        covariates = self.assignment_.covariates(rows.values)
         if not return_std:
             return rows.align(curves.means(basis, covariates))
         mean, variance, _ = curves.pointwise(basis, covariates)

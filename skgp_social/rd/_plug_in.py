@@ -11,6 +11,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, WhiteK
 from .._arrays.linalg import cholesky, cholesky_solve, covariance_root, log_determinant
 from .._gp.search import Point, newton
 from .._typing import Array
+from ..kernels._calculus import Gram
 from ..kernels._expression import Expression, Variable, compile_kernel
 from ._spectrum import Reduced, Spectrum
 from ._spline import Splines
@@ -108,21 +109,17 @@ class _Evidence:
     expression: Expression
     inputs: Array
 
-    def grams(self, theta: Array) -> tuple[Any, Any]:
+    def grams(self, theta: Array) -> tuple[Gram, Gram]:
+        """Return the signal's covariance at the nodes, and the noise's at one of them."""
         params = self.expression.params_at(theta)
-        signal, noise = self.expression.signal, self.expression.noise
-        return signal.gram(params, self.inputs, None, True), noise.gram(
-            params, self.inputs[:1], None, True
-        )
+        signal = self.expression.signal.gram(params, self.inputs, None, True)
+        return signal, self.expression.noise.gram(params, self.inputs[:1], None, True)
 
     def __call__(self, theta: Array, tolerance: float) -> Point:
         problem, free = self.problem, self.expression.free
         signal, noise = self.grams(theta)
-        seen, z, variance = (
-            problem.data.root @ problem.interpolator,
-            problem.data.z,
-            noise.value.item(),
-        )
+        seen = problem.data.root @ problem.interpolator
+        z, variance = problem.data.z, noise.value.item()
         factor = cholesky(seen @ signal.value @ seen.T + variance * np.eye(len(z)))
         inverse = cholesky_solve(factor, np.eye(len(z)))
         alpha = inverse @ z

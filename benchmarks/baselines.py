@@ -1,0 +1,141 @@
+"""What each call is set beside: the fastest peer's own call, or the peer's work that replaces it.
+
+No peer has effect methods. Their baseline is the predictions that a finite difference needs, with
+standard errors wherever ours come with intervals. A figure adds the time to draw an empty one.
+"""
+
+import contextlib
+import subprocess
+import time
+from typing import NamedTuple
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import peers
+from harness import timed
+from scipy.optimize import minimize
+from sklearn.base import is_classifier
+from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
+
+from skgp_social import panel_kernel
+
+# A panel peer's fit is stopped once it has taken this many times as long as ours.
+PATIENCE = 5
+R_STACK_SECONDS = 600
+
+
+class Baseline(NamedTuple):
+    """A peer's time. If it was `stopped`, the true time is longer."""
+
+    seconds: float
+    peer: str
+    stopped: bool = False
+
+
+def empty_figure():
+    figure, ax = plt.subplots(figsize=(6, 4), layout="constrained")
+    ax.plot([0, 1])
+    figure.canvas.draw()
+    plt.close(figure)
+
+
+def priced(peer, one, with_error, n_effects):
+    """Price the calls that all estimators have, from the seconds of one pass of predictions."""
+    seconds = {"predict": one, "all effects": 2 * n_effects * with_error}
+    seconds |= {"predict with uncertainty": with_error, "summary": seconds["all effects"]}
+    seconds |= dict.fromkeys(("slope", "difference"), 2 * with_error)
+    return {call: Baseline(value, peer) for call, value in seconds.items()}
+
+
+def sklearn_times(case, most_seconds):
+    """Time scikit-learn's Gaussian process with a kernel of the same form."""
+    X, y = pd.get_dummies(case.X).to_numpy(float), case.y.to_numpy()
+    kernel, binary = panel_kernel(X, 1.0 * y, 0, 1), is_classifier(case.model)
+    kind = GaussianProcessClassifier if binary else GaussianProcessRegressor
+    deadline, ended = time.process_time() + most_seconds, []
+
+    def search(objective, theta, bounds):
+        def watched(theta):
+            if time.process_time() > deadline:
+                raise TimeoutError
+            return objective(theta)
+
+        ended.append(minimize(watched, theta, method="L-BFGS-B", jac=True, bounds=bounds))
+        return ended[0].x, ended[0].fun
+
+    def fit():
+        with contextlib.suppress(TimeoutError):
+            kind(kernel, optimizer=search).fit(X, y)
+
+    fitting = Baseline(timed(fit, budget=0)[1], "scikit-learn", stopped=not ended)
+    model = kind(kernel, optimizer=None).fit(X, y)
+    with_error = model.predict_proba if binary else lambda X: model.predict(X, return_std=True)
+    return fitting, *(timed(lambda f=f: f(X), budget=0)[1] for f in (model.predict, with_error))
+
+
+def mgcv_times(case, most_seconds):
+    """Time a surface over up to three covariates, additive terms for the rest, and unit trends."""
+    X = case.X.rename(columns={"id": "unit"})
+    numbers, categories = (list(X.filter(regex=f"^{prefix}")) for prefix in "xc")
+    knots = int(min(15, max(X["unit"].value_counts().median(), 3)))
+    terms = [f"s({', '.join(numbers[:3])})", *(f"s({name})" for name in numbers[3:]), *categories]
+    formula = f"y ~ {' + '.join(terms)} + s(time, unit, bs='fs', k={knots})"
+    try:
+        # R needs some seconds to start, and mgcv.R repeats whatever is quick.
+        fitting, *predicting = peers.mgcv(X, case.y, formula, timeout=3 * most_seconds + 30)
+    except subprocess.TimeoutExpired:
+        return Baseline(most_seconds, "mgcv", stopped=True), float("inf"), float("inf")
+    return Baseline(fitting, "mgcv"), *predicting
+
+
+def panel(case, our_fit):
+    found, figure = [], timed(empty_figure)[1]
+    for times in (sklearn_times, mgcv_times):
+        fitting, one, with_error = times(case, PATIENCE * our_fit)
+        own = {
+            "components": 3 * with_error,
+            "held-out residuals": with_error,
+            "response curve plot": 25 * with_error + figure,
+            "unit trends plot": 6 * figure,
+        }
+        found.append(
+            priced(fitting.peer, one, with_error, len(case.model.marginal_effects()))
+            | {call: Baseline(seconds, fitting.peer) for call, seconds in own.items()}
+            | {"fit": fitting}
+        )
+    return {call: min(peer[call] for peer in found) for call in found[0]}
+
+
+def discontinuity(case, _):
+    """rdrobust has one call for everything, and rdplot for the figure."""
+    from rdrobust import rdplot
+
+    X, y = case.X, case.y
+    options = {"covs": X.drop(columns=["id", "x0"]), "cluster": X["id"]}
+    once = timed(lambda: peers.rdrobust(y, X["x0"], **options))[1]
+
+    def plot():
+        plt.close(rdplot(y, X["x0"], covs=options["covs"], hide=False).rdplot.draw())
+
+    seconds = dict.fromkeys(["fit", *priced("", 0, 0, 0)], once) | {
+        "robustness": len(case.model.robustness()) * once,
+        "power": 10 * once,
+        "discontinuity plot": timed(plot)[1],
+    }
+    return {call: Baseline(value, "rdrobust") for call, value in seconds.items()}
+
+
+def survey(case, _):
+    names = {name: ("g_" if name[0] == "c" else "n_") + name for name in case.X} | {"id": "area"}
+    times = peers.r_stack(case.X, case.y, case.frame, names, timeout=R_STACK_SECONDS).iloc[0]
+    frame = times["predict_seconds"]
+    rows = frame * len(case.X) / len(case.frame)
+    own = dict.fromkeys(("poststratify", "sample estimates", "compare learners"), frame)
+    own |= {"fit": times["seconds"] - frame, "areas plot": frame + timed(empty_figure)[1]}
+    found = priced("R stack", rows, rows, len(case.model.marginal_effects()))
+    return found | {call: Baseline(seconds, "R stack") for call, seconds in own.items()}
+
+
+def baselines(kind, case, our_fit):
+    """Return a `Baseline` under each call's name, or under the start of its name."""
+    return {"panel": panel, "discontinuity": discontinuity, "survey": survey}[kind](case, our_fit)

@@ -1,0 +1,42 @@
+"""Run rdrobust, and the peers that are written in R."""
+
+import contextlib
+import io
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+
+def rdrobust(y, x, **options):
+    """Return rdrobust's conventional estimate and its robust interval."""
+    from rdrobust import rdrobust
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        result = rdrobust(y, x, **options)
+    return result.coef.iloc[0, 0], *result.ci.iloc[2]
+
+
+def run_r(script, tables, *arguments, timeout=None):
+    """Pass `tables` as files to a script in this folder, and return the table that it prints."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{i}.csv") for i in range(len(tables))]
+        for table, file in zip(tables, files, strict=True):
+            table.to_csv(file, index=False)
+        command = ["Rscript", Path(__file__).with_name(script), *files, *arguments]
+        output = subprocess.check_output(
+            command, text=True, stderr=subprocess.DEVNULL, timeout=timeout
+        )
+    return pd.read_csv(io.StringIO(output))
+
+
+def mgcv(X, y, formula, timeout=None):
+    """Return the CPU seconds of mgcv's ``fit``, ``predict`` and ``predict_with_error``."""
+    return run_r("mgcv.R", [X.assign(y=y * 1)], formula, timeout=timeout).iloc[0]
+
+
+def r_stack(X, y, frame, names, timeout=None):
+    """Return the R stack's table by area. `names` gives the columns their prefixes."""
+    tables = [table.rename(columns=names) for table in (X.assign(y=y * 1), frame)]
+    return run_r("r_stack.R", tables, timeout=timeout).set_index("area")
