@@ -1,7 +1,7 @@
 """What each call is set beside: the fastest peer's own call, or the peer's work that replaces it.
 
 No peer has effect methods. Their baseline is the predictions that a finite difference needs, with
-standard errors wherever ours come with intervals. A figure adds the time to draw an empty one.
+their standard errors. A figure adds the time to draw empty axes.
 """
 
 import contextlib

@@ -5,12 +5,13 @@ Each shape runs from pandas at 300, 3,000 and 30,000 rows. At 3,000 it also runs
 from arrays, under a memory tracer, and beside the peers, which need Rscript and its packages.
 """
 
+import contextlib
+import importlib
 import subprocess
 import sys
 import warnings
 
 import pandas as pd
-import xgboost  # noqa: F401 (Its import would otherwise count as part of the first fit.)
 from baselines import baselines
 from calls import calls
 from harness import peak_megabytes, show, timed
@@ -36,7 +37,7 @@ def measure(shape):
     table = pd.DataFrame({name: seconds(kind, each) for name, each in cases.items()})
     table["growth"] = table[LARGE] / table[USUAL]
     table["peak MB"] = {name: peak_megabytes(call) for name, call in calls(kind, case).items()}
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(None):
         found = baselines(kind, case, table[USUAL]["fit"])
     starts = (
         max((start for start in found if call.startswith(start)), key=len) for call in table.index
@@ -57,6 +58,8 @@ def import_seconds(modules):
 if __name__ == "__main__":
     imports = ["skgp_social", "pandas, sklearn.gaussian_process", "rdrobust", "gpytorch"]
     show("Import", [{"modules": name, "seconds": import_seconds(name)} for name in imports])
+    for lazy in ("xgboost", "rddensity"):  # Or their import would count as part of a first call.
+        importlib.import_module(lazy)
     chosen = [name for name in SHAPES if any(part in name for part in sys.argv[1:] or [""])]
     results = pd.concat(map(measure, chosen))
     results["slowest input / pandas"] = results[["polars", "arrays"]].max(axis=1) / results[USUAL]

@@ -45,6 +45,10 @@ class BlockCovariance:
         """Return ``A @ right`` for a matrix `right`."""
         return self._apply([block.gram.value for block in self.blocks], right)
 
+    def own_weights(self, white: Sparse) -> Array:
+        """Return ``A^-1 c'``, given the ``c L^-T`` that `cross` returns."""
+        return self._apply([block.whitener.mT for block in self.blocks], white.T.toarray())
+
     def _apply(self, matrices: list[Array], right: Array) -> Array:
         out = np.empty(right.shape)
         for batch, matrix in zip(self.model.batches, matrices, strict=True):

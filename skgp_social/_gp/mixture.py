@@ -10,7 +10,7 @@ from .._typing import Array
 from .averages import average_variances
 from .functional import Functional
 from .posterior import Posterior
-from .sandwich import unit_influence
+from .sandwich import Sandwich
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Mixture:
             projection = member.project(functional, groups)
             means.append(member.mean(projection))
             variances.append(average_variances(member, functional, groups, projection))
-            influences += [unit_influence(member, projection)] if robust else []
+            influences += [Sandwich(member).influence(projection)] if robust else []
         variance = np.mean(variances, axis=0) + np.var(means, axis=0)
         influence = Influence(*np.mean(influences, axis=0)) if robust else None
         return np.mean(means, axis=0), variance, influence

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays.groups import Groups, sum_rows
-from .._arrays.linalg import cholesky_solve, row_norms, whiten
+from .._arrays.linalg import cholesky_solve, clumped_product, row_norms, whiten
 from .._resources import chunks, require_memory
 from .._typing import Array, Sparse
 from .functional import Functional
@@ -46,10 +46,14 @@ class Posterior:
         """Return the posterior mean of projected functionals."""
         return projection.features @ self.fit.beta + projection.cross @ self.fit.alpha
 
+    def loadings(self, projection: Projection) -> Array:
+        """Return how projected functionals depend on beta, once the observations are fixed."""
+        return projection.features - clumped_product(projection.cross, self.solver.woodbury.V)
+
     def roots(self, projection: Projection) -> Roots:
         """Return what the observations do to the covariance of projected functionals."""
         lost_shared, regained = self.solver.explained(projection)
-        through_beta = whiten(self._loadings(projection), self.solver.woodbury.factor)
+        through_beta = whiten(self.loadings(projection), self.solver.woodbury.factor)
         lost_local = projection.white
         if lost_local.nnz:
             # A unit's weight says how much it tells about shared terms, not about its own trend.
@@ -60,7 +64,7 @@ class Posterior:
     def outcome_weights(self, projection: Projection) -> Array:
         """Return the W for which the means of projected functionals are ``y @ W``."""
         solver, cross = self.solver, projection.cross.T
-        through_beta = cholesky_solve(solver.woodbury.factor, self._loadings(projection).T)
+        through_beta = cholesky_solve(solver.woodbury.factor, self.loadings(projection).T)
         weights = solver.woodbury.V @ through_beta
         if cross.size:
             weights += solver.base_solve(
@@ -122,7 +126,3 @@ class Posterior:
     def _split(self, functional: Functional) -> list[Functional]:
         width = self.solver.n_anchors + self.solver.model.batches[-1].size
         return [functional[rows] for rows in chunks(len(functional), width)]
-
-    def _loadings(self, projection: Projection) -> Array:
-        """Return how the functionals depend on beta, once the observations are fixed."""
-        return projection.features - projection.cross @ self.solver.woodbury.V

@@ -15,9 +15,7 @@ _MEMORY = 4
 _FIRST_RADIUS, _LARGEST_RADIUS = 2.0, 6.0
 # The last step is taken without an evaluation, if it is as short as this.
 _BLIND_RADIUS = 0.3
-# An evaluation may err by this share of the gain that we expect from it, within these limits.
-_ERROR_SHARE = 0.05
-_FINEST, _COARSEST = 3e-3, 30.0
+_COARSEST = 30.0
 
 
 class Point(NamedTuple):
@@ -46,7 +44,11 @@ def newton(
 
     The search ends when a full step would add less than `least_gain`.
     """
-    error, finest, radius = _COARSEST, max(_FINEST, least_gain), _FIRST_RADIUS
+    error, finest, radius = (
+        _COARSEST,
+        _tolerance(least_gain),
+        _FIRST_RADIUS,
+    )
     point = objective(theta, error)
     curvature = point.curvature
     recent: list[tuple[Array, Array]] = []
@@ -59,7 +61,7 @@ def newton(
             point = objective(point.theta, error)
             continue
         step, expected = _step(point, curvature, bounds, radius)
-        trial_error = float(np.clip(_ERROR_SHARE * expected, finest, error))
+        trial_error = min(max(_tolerance(max(expected, 0.0)), finest), error)
         length = float(np.linalg.norm(step))
         try:
             trial = objective(point.theta + step, trial_error)
@@ -92,12 +94,13 @@ def lbfgs(
     objective: Objective, theta: Array, bounds: Array, least_gain: float = 1e-4
 ) -> tuple[Point, bool]:
     """Return the maximum by L-BFGS-B, and whether it was reached."""
-    best = objective(theta, _FINEST)
+    finest = _tolerance(min(least_gain, 1e-4))
+    best = objective(theta, finest)
 
     def loss(theta: Array) -> tuple[float, Array]:
         nonlocal best
         try:
-            point = objective(theta.copy(), _FINEST)
+            point = objective(theta.copy(), finest)
         except np.linalg.LinAlgError:
             return -best.value + abs(best.value) + 1e3, np.zeros_like(theta)
         best = max(best, point, key=lambda p: p.value)
@@ -116,6 +119,14 @@ def lbfgs(
     )
     # A line search also gives up at the maximum itself, once rounding hides what is left.
     return best, result.success or _step(best, best.curvature, bounds, 0.1)[1] < 0.1
+
+
+def _tolerance(gain: float) -> float:
+    """Return how much an evaluation may err, if we expect this `gain` from it.
+
+    A gain is quadratic in the gradient, whose error is in proportion to the tolerance.
+    """
+    return 0.05 * gain + 0.5 * gain**0.5
 
 
 def _step(point: Point, curvature: Array, bounds: Array, radius: float) -> tuple[Array, float]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._arrays.linalg import cholesky, cholesky_solve, log_determinant, whiten
 from .._resources import chunks
-from .._typing import Array, Sparse
+from .._typing import Array, Indices, Sparse
 from .blocks import BlockCovariance
 from .functional import Functional
 from .model import Model
@@ -37,13 +37,9 @@ class Projection(NamedTuple):
     cross: Array | Sparse
     white: Sparse
 
-    def of(self, rows: slice) -> "Projection":
+    def of(self, rows: slice | Indices) -> "Projection":
         """Return some of the functionals."""
-        return (
-            self
-            if rows.stop - rows.start == len(self.features)
-            else Projection(*(part[rows] for part in self))
-        )
+        return self if len(self.features) == 1 else Projection(*(part[rows] for part in self))
 
 
 @dataclass(frozen=True)

@@ -110,3 +110,15 @@ def test_splitter_holds_out_only_the_future():
     assert [(len(train), len(test)) for train, test in some.split(X)] == [(300, 20)] * 3
     scores = cross_val_score(PanelGPRegressor("unit", "time"), X, y[X.index], cv=some)
     assert pd.Series(scores).mean() > 0.2
+
+
+@pytest.mark.parametrize("solver", ["dense", "structured"])
+def test_a_units_own_level_is_not_counted_as_its_error(solver):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"unit": np.arange(400) // 10, "x": rng.normal(size=400)})
+    levels = 5 * rng.normal(size=40)
+    y = levels[X["unit"]] + X["x"] + rng.normal(size=400)
+    curve = PanelGPRegressor("unit", solver=solver).fit(X, y).response_curve("x", [0], by="unit")
+    assert_allclose(curve["std_error"], 10**-0.5, rtol=0.15)
+    assert_allclose(curve["conf_high"] - curve["conf_low"], 4 * 10**-0.5, rtol=0.2)
+    assert ((curve["conf_low"] < levels) & (levels < curve["conf_high"])).mean() > 0.85

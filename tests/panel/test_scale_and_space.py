@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from skgp_social import PanelGPRegressor
-from skgp_social._gp import choice
+from skgp_social._gp import choice, sandwich
 from skgp_social.datasets import make_panel
 
 
@@ -86,3 +86,17 @@ def test_long_units_are_cut_and_still_forecast():
     assert max(len(b.patterns) for b in model.posterior_.mode.solver.model.batches) == 1
     assert "15 independent stretches" in str(model.summary())
     assert model.predict(X[~past], return_std=True, include_noise=True)[1].max() < 0.85
+
+
+def test_effects_in_very_many_groups_agree_with_the_exact_sandwich(monkeypatch):
+    X, y = make_panel("heteroskedastic", n_units=250, random_state=0)
+    model = PanelGPRegressor("unit", "time", solver="structured").fit(X, y)
+    exact = model.marginal_effects(variables="x0", by="unit")
+    monkeypatch.setattr(sandwich, "_FEWEST_EXACT", 30)
+    monkeypatch.setattr(sandwich, "_EXACT_PAIRS", 0)
+    quick = model.marginal_effects(variables="x0", by="unit")
+    assert not quick.equals(exact)
+    widths = [table["conf_high"] - table["conf_low"] for table in (quick, exact)]
+    for ratios in (quick["std_error"] / exact["std_error"], widths[0] / widths[1]):
+        assert (ratios - 1).abs().median() < 0.02
+        assert_allclose(ratios, 1, atol=0.15)
