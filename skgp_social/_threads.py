@@ -8,29 +8,9 @@ from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
 
-
-class _SharedLimit:
-    """BLAS has one setting per process, so the first thread in sets it and the last restores it."""
-
-    def __init__(self) -> None:
-        self.lock, self.n_holders, self.restore = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def hold(self, pools: ThreadpoolController) -> Iterator[None]:
-        with self.lock:
-            if not self.n_holders:
-                self.restore.enter_context(pools.limit(limits=1))
-            self.n_holders += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.n_holders -= 1
-                if not self.n_holders:
-                    self.restore.close()
-
-
-_BLAS_LIMIT = _SharedLimit()
+# BLAS has one setting for the whole process. A second thread would save the first one's limit as
+# the original, and restore that for good. So only the holder of this lock touches it.
+_BLAS_OWNER = threading.RLock()
 
 
 @lru_cache(maxsize=1)
@@ -48,5 +28,9 @@ def one_thread() -> Iterator[None]:
     forth between them, the idle pool's spinning starves the busy one.
     """
     blas, openmp = _pools(len(sys.modules))
-    with _BLAS_LIMIT.hold(blas), openmp.limit(limits=1):
+    with ExitStack() as stack:
+        if _BLAS_OWNER.acquire(blocking=False):
+            stack.callback(_BLAS_OWNER.release)
+            stack.enter_context(blas.limit(limits=1))
+        stack.enter_context(openmp.limit(limits=1))
         yield
