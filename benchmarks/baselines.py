@@ -96,7 +96,8 @@ def panel(case, our_fit):
             "components": 3 * with_error,
             "held-out residuals": with_error,
             "response curve plot": 25 * with_error + figure,
-            "unit trends plot": 6 * figure,
+            "unit trends plot": 6 * figure
+            + with_error * case.X["id"].isin(case.X["id"].unique()[:6]).mean(),
         }
         found.append(
             priced(fitting.peer, one, with_error, len(case.model.marginal_effects()))

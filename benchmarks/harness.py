@@ -1,5 +1,6 @@
 """Timing and Monte Carlo loops that the benchmarks share."""
 
+import gc
 import time
 import tracemalloc
 
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_limits
 def timed(job, budget=1.0):
     """Return `job()` and its median CPU time on one thread, repeating it for `budget` seconds."""
     times = []
+    gc.collect()
     with threadpool_limits(1):
         while not times or sum(times) < budget:
             start = time.process_time()

@@ -6,6 +6,7 @@ from arrays, under a memory tracer, and beside the peers, which need Rscript and
 """
 
 import contextlib
+import gc
 import importlib
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from shapes import SHAPES
 
 SMALL, USUAL, LARGE = 300, 3000, 30_000
 # Quick calls are repeated for this many seconds.
-BUDGET = 0.2
+BUDGET = 0.35
 
 
 def seconds(kind, case):
@@ -60,6 +61,7 @@ if __name__ == "__main__":
     show("Import", [{"modules": name, "seconds": import_seconds(name)} for name in imports])
     for lazy in ("xgboost", "rddensity"):  # Or their import would count as part of a first call.
         importlib.import_module(lazy)
+    gc.freeze()  # Or a collection would walk through all that the peers have imported.
     chosen = [name for name in SHAPES if any(part in name for part in sys.argv[1:] or [""])]
     results = pd.concat(map(measure, chosen))
     results["slowest input / pandas"] = results[["polars", "arrays"]].max(axis=1) / results[USUAL]

@@ -1,9 +1,10 @@
-"""The paper's Figure 1, the classifier's coverage, and integration against MCMC.
+"""The paper's Figure 1, the coverage of other quantities, and integration against MCMC.
 
 Usage: python benchmarks/panel_framework.py [draws]
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,41 @@ def classifier(seed, design):
     effect = model.marginal_effects(variables="x0").iloc[0]
     truth = np.mean(chance * (1 - chance) * slopes["x0"])
     return {"design": design, "coverage": effect.conf_low < truth < effect.conf_high}
+
+
+def curves_by_unit(seed):
+    """Units differ in their level and their noise, and the curve is a wave: slow, or fast."""
+    rng, units = np.random.default_rng(seed), np.arange(400) // 10
+    levels, spreads = rng.normal(size=40), 0.5 * rng.lognormal(0, 0.5, 40)
+    X = pd.DataFrame({"unit": units, "x": rng.normal(size=400) + 0.3 * levels[units]})
+    rows = []
+    for frequency in (1, 6):
+        y = np.sin(frequency * X["x"]) + levels[units] + spreads[units] * rng.normal(size=400)
+        model, crest = PanelGPRegressor("unit").fit(X, y), np.pi / 2 / frequency
+        answers = {
+            "crest minus trough": (model.first_difference("x", -crest, crest), 2),
+            "curve": (model.response_curve("x", [crest]), 1 + levels.mean()),
+            "curve by unit": (model.response_curve("x", [crest], by="unit"), 1 + levels),
+        }
+        for name, (table, truth) in answers.items():
+            covers = (table["conf_low"] < truth) & (truth < table["conf_high"])
+            rows.append({"frequency": frequency, "quantity": name, "coverage": covers.mean()})
+    return rows
+
+
+def many_groups(n_units=2000):
+    """Ask for every unit's slope at once, and then in batches that are small enough to be exact."""
+    X, y = make_panel("heteroskedastic", n_units=n_units, n_periods=10, random_state=0)
+    slopes = partial(
+        PanelGPRegressor("unit", "time").fit(X, y).marginal_effects, variables="x0", by="unit"
+    )
+    tables = slopes(X), pd.concat(slopes(part) for _, part in X.groupby(X["unit"] // 200))
+    at_once, exact = ((table["conf_high"] - table["conf_low"]).to_numpy() for table in tables)
+    shares = [0.5, 0.99, 1.0]
+    return {
+        "quantile": shares,
+        "error in the width": np.quantile(np.abs(at_once / exact - 1), shares),
+    }
 
 
 def against_mcmc(n_steps=60_000):
@@ -101,4 +137,7 @@ if __name__ == "__main__":
         simulate(classifier, n_draws, d) for d in ("confounded", "serial", "nonlinear")
     )
     show("The classifier's average effect", draws.groupby("design", as_index=False).mean())
+    curves = simulate(curves_by_unit, n_draws).groupby(["frequency", "quantity"], as_index=False)
+    show("Waves", curves.mean())
+    show("Slopes in 2,000 groups", many_groups())
     show("Row-level slopes against MCMC", against_mcmc())

@@ -66,6 +66,14 @@ def equal_sized(codes: Indices) -> Iterator[Indices]:
             yield rows.reshape(-1, sizes[rows[0]])
 
 
+def distinct_rows(rows: Array) -> tuple[Indices, Indices]:
+    """Return where each distinct row first stands, and each row's place among those."""
+    rows = rows if rows.shape[1] else np.zeros((len(rows), 1))
+    # Comparing rows as bytes is far faster than ``axis=0``. Adding zero turns -0 into 0.
+    whole = np.ascontiguousarray(rows + 0).view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
+    return np.unique(whole, return_index=True, return_inverse=True)[1:]
+
+
 def sum_rows(sums: Sparse, make_rows: Callable[[slice], Array], width: int) -> Array:
     """Return ``sums @ M``, for a matrix M of this `width` that is made a few rows at a time."""
     out, sums = np.zeros((sums.shape[0], width)), sums.tocsc()

@@ -111,7 +111,8 @@ class StructuredSolver(Solver):
         return out
 
     def project(self, anchored: Array, basis: Array, cross: Sparse, white: Sparse) -> Projection:
-        features = [whiten(anchored[:, span], term.corner) for term, span in self._spans()]
+        parts = ((anchored[:, span], term.corner) for term, span in self._spans())
+        features = [whiten(part, corner) if part.any() else part for part, corner in parts]
         return Projection(np.hstack([*features, basis]), cross, white)
 
     def explained(self, projection: Projection) -> tuple[Array, Sparse]:

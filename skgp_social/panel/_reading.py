@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from .._arrays.groups import distinct_rows
 from .._design import plain
 from .._effects import Change, Estimates, Summary
 from .._threads import one_thread
 from .._typing import Key, TableLike
-from ..kernels._nodes import Product
+from ..kernels._nodes import Product, sum_of
 from ._base import PanelGP
 from ._report import describe_solver, panel_facts
 
@@ -53,8 +54,11 @@ class ReadablePanelGP(PanelGP):
         found, whole = [], space.values(values)
         for name, members in terms.items():
             part = replace(whole, basis=bases.get(name, 0 * whole.basis), terms=tuple(members))
+            # The periods' part, for one, has only as many values as there are periods.
+            read = part.points[0][:, sum_of(*members).columns]
+            first, places = distinct_rows(np.hstack([read, part.basis]))
             with one_thread():
-                mean, variance = self.posterior_.pointwise(part)
+                mean, variance = np.array(self.posterior_.pointwise(part[first]))[:, places]
             found.append(Estimates(mean + self.offset_ * (name == "covariates"), variance))
         return audience.table({"component": list(terms)}, found, level).drop(columns=_TESTS)
 

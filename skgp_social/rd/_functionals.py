@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from .._arrays.groups import Groups
+from .._arrays.groups import Groups, distinct_rows
 from .._effects import Estimates
 from .._typing import Array, Sparse
 from ._assignment import Assignment
@@ -51,9 +51,7 @@ def _estimate(
         size = on_curves.shape[1]
         averages = np.hstack([(groups.matrix @ on_curves).toarray(), groups.matrix @ on_slopes])
         # A covariate's slope is the same in every group, and need be estimated only once.
-        distinct, which = np.unique(
-            averages.astype("f4"), axis=0, return_index=True, return_inverse=True
-        )[1:]
+        distinct, which = distinct_rows(averages.astype(np.float32))
         each = (curves.estimate(row[:size], row[size:])[0] for row in averages[distinct])
         found = Estimates(*np.hstack([np.broadcast_arrays(*one) for one in each])[:, which])
         beyond = (groups.matrix @ np.sqrt(beyond)) ** 2

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
+from ..._arrays.groups import distinct_rows
 from ..._arrays.linalg import row_norms
 from ..._resources import chunks
 from ..._typing import Array, Indices
@@ -28,7 +29,8 @@ class NeighborsLearner(SurveyLearner):
 
     def _train(self, survey: Survey) -> Trained:
         points = survey.encoding.compact(survey.values)
-        cells, cell_of = distinct_rows(points)
+        first, cell_of = distinct_rows(points)
+        cells = points[first]
         if len(cells) > _MOST_CELLS:
             chosen = np.random.default_rng(survey.seed).permutation(len(cells))[:_MOST_CELLS]
             cell_of = pairwise_distances_argmin(cells, cells[chosen])[cell_of]
@@ -68,10 +70,10 @@ class NeighborsModel:
 
     def at_sizes(self, points: Array, sizes: Indices) -> Array:
         """Return predictions of shape (n_sizes, n_points), from one search for neighbours."""
-        points, inverse = distinct_rows(points)
-        out = np.empty((len(sizes), len(points)))
+        first, inverse = distinct_rows(points)
+        out = np.empty((len(sizes), len(first)))
         power = 2 / self.cells.shape[1]
-        for rows, nearest in self._nearest(points, sizes.max()):
+        for rows, nearest in self._nearest(points[first], sizes.max()):
             ranks, means = np.cumsum(self.counts[nearest], axis=1), self.means[nearest]
             bent = ranks**power
             # Summing by parts turns the weights into their running total, which has a closed form.
@@ -96,10 +98,3 @@ class NeighborsModel:
             keys += offsets
             keys.partition(n - 1, axis=1)
             yield rows, np.sort(keys[:, :n], axis=1) & (2**_CELL_BITS - 1)
-
-
-def distinct_rows(rows: Array) -> tuple[Array, Indices]:
-    """Return the distinct rows, and each row's place among them."""
-    whole = np.ascontiguousarray(rows + 0).view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
-    _, first, inverse = np.unique(whole, return_index=True, return_inverse=True)
-    return rows[first], inverse
