@@ -4,16 +4,13 @@ No peer has effect methods. Their baseline is the predictions that a finite diff
 their standard errors. A figure adds the time to draw empty axes.
 """
 
-import contextlib
 import subprocess
-import time
 from typing import NamedTuple
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import peers
 from harness import timed
-from scipy.optimize import minimize
 from sklearn.base import is_classifier
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 
@@ -52,22 +49,8 @@ def sklearn_times(case, most_seconds):
     X, y = pd.get_dummies(case.X).to_numpy(float), case.y.to_numpy()
     kernel, binary = panel_kernel(X, 1.0 * y, 0, 1), is_classifier(case.model)
     kind = GaussianProcessClassifier if binary else GaussianProcessRegressor
-    deadline, ended = time.process_time() + most_seconds, []
-
-    def search(objective, theta, bounds):
-        def watched(theta):
-            if time.process_time() > deadline:
-                raise TimeoutError
-            return objective(theta)
-
-        ended.append(minimize(watched, theta, method="L-BFGS-B", jac=True, bounds=bounds))
-        return ended[0].x, ended[0].fun
-
-    def fit():
-        with contextlib.suppress(TimeoutError):
-            kind(kernel, optimizer=search).fit(X, y)
-
-    fitting = Baseline(timed(fit, budget=0)[1], "scikit-learn", stopped=not ended)
+    ended, seconds = timed(lambda: peers.sklearn_fit(kind, kernel, X, y, most_seconds), budget=0)
+    fitting = Baseline(seconds, "scikit-learn", stopped=not ended)
     model = kind(kernel, optimizer=None).fit(X, y)
     with_error = model.predict_proba if binary else lambda X: model.predict(X, return_std=True)
     return fitting, *(timed(lambda f=f: f(X), budget=0)[1] for f in (model.predict, with_error))

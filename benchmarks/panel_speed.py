@@ -1,6 +1,6 @@
 """Fitting time beside scikit-learn, GPyTorch and mgcv, on one thread.
 
-Usage: python benchmarks/panel_speed.py [simulation] [shaming] [classifier] [infant]
+Usage: python benchmarks/panel_speed.py [simulation] [shaming] [classifier] [infant] [torch]
 GPyTorch comes with the extra "bench". The simulation needs Rscript with mgcv.
 """
 
@@ -9,7 +9,7 @@ import warnings
 
 import numpy as np
 from harness import show, timed
-from peers import mgcv
+from peers import mgcv, sklearn_fit
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
@@ -51,16 +51,20 @@ def simulation(n_units, seed):
     }
 
 
-def shaming():
-    X, y = fetch_shaming(return_X_y=True)
-    ours, seconds = timed(lambda: PanelGPRegressor("country", "year").fit(X, y))
-    array = X.assign(country=X["country"].factorize()[0]).to_numpy(float)
-    array[:, 2:] = (array[:, 2:] - array[:, 2:].mean(axis=0)) / array[:, 2:].std(axis=0)
-    kernel = panel_kernel(array, y, 0, 1) + Columns(range(2, 10), DotProduct(1.0, "fixed"))
-    sklearn = timed(lambda: GaussianProcessRegressor(kernel).fit(array, y - y.mean()))[1]
+def real(fetch, unit, most_times=np.inf):
+    """scikit-learn gets a kernel of the same form, and at most so many times our time."""
+    X, y = fetch(return_X_y=True)
+    ours, seconds = timed(lambda: PanelGPRegressor(unit, "year").fit(X, y))
+    covariates = X.drop(columns=[unit, "year"]).astype(float)
+    scaled = (covariates - covariates.mean()) / covariates.std()
+    array = np.column_stack([X[unit].factorize()[0], X["year"], scaled])
+    linear = Columns(range(2, array.shape[1]), DotProduct(1.0, "fixed"))
+    problem = GaussianProcessRegressor, panel_kernel(array, y, 0, 1) + linear, array, y - y.mean()
+    ended, sklearn = timed(lambda: sklearn_fit(*problem, most_times * seconds))
     return {
         "seconds": seconds,
         "x sklearn": sklearn / seconds,
+        "sklearn ended": ended,
         "effects / fit": timed(ours.marginal_effects)[1] / seconds,
     }
 
@@ -75,7 +79,7 @@ def classifier():
     return {"seconds": seconds, "x sklearn": sklearn / seconds, "evidence - sklearn": gap}
 
 
-def infant(coords):
+def infant_in_torch(coords):
     """GPyTorch gets ten times our time, from the same start."""
     import torch_peer
 
@@ -96,14 +100,19 @@ def infant(coords):
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
-    parts = sys.argv[1:] or ["simulation", "shaming", "classifier", "infant"]
+    parts = sys.argv[1:] or ["simulation", "shaming", "classifier", "infant", "torch"]
     if "simulation" in parts:
         sizes = [(50, 0), (50, 1), (50, 2), (100, 0)]
         show("The paper's simulation and kernel", [simulation(*size) for size in sizes])
     if "shaming" in parts:
-        show("The default model on the shaming data", [shaming()])
+        show("The default model on the shaming data", [real(fetch_shaming, "country")])
     if "classifier" in parts:
         show("The classifier on 2,000 rows", [classifier()])
     if "infant" in parts:
+        show(
+            "The default model on infant mortality",
+            [real(fetch_infant_mortality, "country_name", 110)],
+        )
+    if "torch" in parts:
         for coords in (False, True):
-            show("Infant mortality", [infant(coords)])
+            show("Infant mortality beside GPyTorch", [infant_in_torch(coords)])

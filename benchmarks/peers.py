@@ -1,12 +1,34 @@
-"""Run rdrobust, and the peers that are written in R."""
+"""Run scikit-learn's Gaussian processes, rdrobust, and the peers that are written in R."""
 
 import contextlib
 import io
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pandas as pd
+from scipy.optimize import minimize
+
+
+def sklearn_fit(kind, kernel, X, y, most_seconds):
+    """Fit by scikit-learn's default search, and return whether that ended in time."""
+    deadline = time.process_time() + most_seconds
+
+    def search(objective, theta, bounds):
+        def watched(theta):
+            if time.process_time() > deadline:
+                raise TimeoutError
+            return objective(theta)
+
+        found = minimize(watched, theta, method="L-BFGS-B", jac=True, bounds=bounds)
+        return found.x, found.fun
+
+    try:
+        kind(kernel, optimizer=search).fit(X, y)
+    except TimeoutError:
+        return False
+    return True
 
 
 def rdrobust(y, x, **options):

@@ -15,12 +15,14 @@ from .._design.tables import as_table
 from .._effects import EffectsMixin, Estimates, Summary, Verdict
 from .._effects.tables import Audience, labelled_table
 from .._typing import Array, Key, TableLike, VectorLike
+from ._calibration import calibrated
 from ._composition import NamedLearnersMixin
+from ._functionals import contrast, slope
 from ._population import Population
 from ._report import summarise
 from ._stack import fit_stack
 from ._survey import read_survey
-from ._totals import Totals, calibrated, contrast, slope
+from ._totals import Totals
 from .learners._base import TUNINGS
 
 
