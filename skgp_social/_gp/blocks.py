@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import lapack
 
-from .._arrays.groups import Groups, equal_sized
 from .._arrays.linalg import log_determinant
-from .._resources import chunks, require_memory
-from .._typing import Array, Indices, Sparse
+from .._resources import require_memory
+from .._typing import Array, Sparse
 from ..kernels._calculus import Gram
 from ..kernels._nodes import sum_of
-from .functional import Functional
 from .model import Batch, Model
 
 
@@ -46,7 +43,7 @@ class BlockCovariance:
         return self._apply([block.gram.value for block in self.blocks], right)
 
     def own_weights(self, white: Sparse) -> Array:
-        """Return ``A^-1 c'``, given the ``c L^-T`` that `cross` returns."""
+        """Return ``A^-1 c'``, given the ``c L^-T`` that `local_cross` returns."""
         return self._apply([block.whitener.mT for block in self.blocks], white.T.toarray())
 
     def _apply(self, matrices: list[Array], right: Array) -> Array:
@@ -75,53 +72,6 @@ class BlockCovariance:
         for block in self.blocks:
             for tangent in block.gram.tangents:
                 tangent.add_products(block.batch.of(vector), block.batch.of(out))
-
-    def cross(self, functional: Functional, groups: Groups | None) -> tuple[Sparse, Sparse]:
-        """Return c, the local covariance of rows or sums with the observations, and ``c L^-T``."""
-        shape = len(functional) if groups is None else groups.n_groups, len(self.scale)
-        seen = functional.seen(self.model.local).terms
-        pieces = list(self._cross_pieces(functional, groups)) if seen else []
-        if not pieces:
-            return sparse.csr_array(shape), sparse.csr_array(shape)
-        rows, columns, plain, white = (
-            np.concatenate([array.ravel() for array in arrays])
-            for arrays in zip(*pieces, strict=True)
-        )
-        return tuple(sparse.csr_array((data, (rows, columns)), shape) for data in (plain, white))
-
-    def _cross_pieces(
-        self, functional: Functional, groups: Groups | None
-    ) -> Iterator[tuple[Indices, ...]]:
-        """Yield the rows, columns and entries of both matrices, for a few cells at a time.
-
-        A cell holds a unit's rows; with `groups`, those in one group, which are summed.
-        """
-        model = self.model
-        ids = functional.points[0][:, model.block_column]
-        cells = (groups or Groups.averaging(np.zeros(len(ids), int))).split(ids)[0].codes
-        for block in self.blocks:
-            batch, inputs = block.batch, block.batch.of(model.X)
-            known = inputs[:, 0, model.block_column]
-            place = np.searchsorted(known, ids).clip(max=len(known) - 1)
-            found = np.flatnonzero(known[place] == ids)
-            for members in equal_sized(cells[found]):
-                width = batch.size * (members.shape[1] + batch.size)
-                for rows in (found[members[some]] for some in chunks(len(members), width)):
-                    which = place[rows[:, 0]]
-                    columns = batch.start + batch.size * which[:, None, None]
-                    columns = columns + np.arange(batch.size)
-                    plain = functional[rows].cross(model.local, self.params, inputs[which])
-                    owners: Indices = rows
-                    if groups is not None:
-                        plain = groups.weights[rows][:, None] @ plain
-                        owners = groups.codes[rows[:, :1]]
-                    plain = plain * self.scale[columns]
-                    whitener = block.whitener[which if len(block.whitener) > 1 else 0]
-                    yield (
-                        *np.broadcast_arrays(owners[..., None], columns),
-                        plain,
-                        plain @ whitener.mT,
-                    )
 
 
 def factor_blocks(

@@ -90,11 +90,14 @@ class Factoriser:
         # Terms that read few columns have low ranks, and leave the rest of the budget to others.
         terms = sorted(enumerate(model.shared.terms), key=lambda entry: len(entry[1].columns))
         for done, (i, term) in enumerate(terms):
-            budget = (
-                left if self.may_be_dense or term.has(Indicator) else left // (len(terms) - done)
+            # An indicator's rank is its number of levels, and fewer pivots approximate nothing.
+            smooth = not term.has(Indicator)
+            budget = max(
+                left // (len(terms) - done) if smooth and not self.may_be_dense else left, 1
             )
-            budget = len(self.sweeps[i]) if len(self.sweeps[i]) < len(model.X) else max(budget, 1)
-            hasty = self.may_be_dense and not term.has(Indicator)
+            if len(self.sweeps[i]) < len(model.X):  # It has been capped before.
+                budget = len(self.sweeps[i])
+            hasty = smooth and self.may_be_dense
             low_rank, L = pivoted_cholesky(
                 term, local.params, model.X, self.sweeps[i], precision, tolerance, budget, hasty
             )

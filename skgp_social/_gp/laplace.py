@@ -33,17 +33,15 @@ class LaplaceLogPosterior(LogPosterior):
     ) -> tuple[Posterior, Array]:
         """Return the approximation, and the probabilities at which it was taken."""
         latent = self.last_mode[0] if self.last_mode else np.zeros(len(self.y))
-        solver = None
-        for _ in range(_MOST_STEPS):
+        noise = 1 / (weights * _slope(expit(latent)))
+        solver = self.factorise(params, tolerance, tangents, extra=noise)
+        for n_steps in range(_MOST_STEPS):
             chance = expit(latent)
-            slope = np.maximum(chance * (1 - chance), _LEAST_CURVATURE)
+            slope = _slope(chance)
             noise, working = 1 / (weights * slope), latent + (self.y - chance) / slope
-            if solver is None:
-                solver = self.factorise(params, tolerance, tangents, extra=noise)
-            else:
-                solver = solver.with_blocks(
-                    factor_blocks(solver.model, params, tangents, extra=noise)
-                )
+            if n_steps:
+                local = factor_blocks(solver.model, params, tangents, extra=noise)
+                solver = solver.with_blocks(local)
             fit = solver.condition(working)
             step = working - noise * fit.alpha - latent
             latent = latent + step.clip(-_LONGEST_STEP, _LONGEST_STEP)
@@ -51,7 +49,6 @@ class LaplaceLogPosterior(LogPosterior):
             if np.sqrt(step**2 @ (1 / noise)) < np.clip(tolerance, 1e-6, 0.3):
                 break
         self.last_mode[:] = [latent]
-        assert solver is not None
         volume = solver.log_determinant - np.log(noise).sum()
         evidence = log_expit((2 * self.y - 1) * latent).sum() - 0.5 * (fit.alpha @ latent + volume)
         return Posterior(solver, fit._replace(log_evidence=float(evidence))), chance
@@ -60,8 +57,12 @@ class LaplaceLogPosterior(LogPosterior):
         """Return the regression's gradient, plus the effect of the mode's shift on the volume."""
         params = self.factorise.model.expression.params_at(theta)
         posterior, chance = self._mode(params, tolerance, tangents=True)
-        slope = np.maximum(chance * (1 - chance), _LEAST_CURVATURE)
+        slope = _slope(chance)
         leverage = 1 - posterior.solver.inverse_diagonal() / slope
-        return self._point(theta, posterior, leverage * (chance - 0.5) / slope)._replace(
-            exact=False
-        )
+        point = self._point(theta, posterior, leverage * (chance - 0.5) / slope)
+        return point._replace(exact=False)
+
+
+def _slope(chance: Array) -> Array:
+    """Return the slope of the logistic function, which is the likelihood's curvature W."""
+    return np.maximum(chance * (1 - chance), _LEAST_CURVATURE)

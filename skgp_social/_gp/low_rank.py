@@ -60,9 +60,9 @@ def pivoted_cholesky(
     floor = max(_ROUNDING * residual.max(), 0.5 * tolerance / precision.sum())
     L, pivots = np.empty((0, len(X))), np.empty(0, int)  # L is transposed, to grow in place.
     while len(pivots) < max_rank and (largest := residual[sweep].max()) > 0:
-        if len(pivots) and (residual @ precision <= tolerance or largest <= 2 * floor):
-            break
         before = residual @ precision
+        if len(pivots) and (before <= tolerance or largest <= 2 * floor):
+            break
         candidates = _draw(residual * precision, sweep, max(_FEWEST_CANDIDATES, len(pivots)))
         rows, known = X[candidates], L[:, candidates].T
         among = term.gram(params, rows, rows).value - known @ known.T
@@ -83,11 +83,8 @@ def pivoted_cholesky(
         residual[new] = 0.0
         # The error falls ever more slowly, so this round's rate gives the best that is left.
         after, rounds_left = residual @ precision, (max_rank - len(pivots)) / rank
-        if (
-            hasty
-            and 4 * len(pivots) > max_rank
-            and after * (after / before) ** rounds_left > tolerance
-        ):
+        hopeless = after * (after / before) ** rounds_left > tolerance
+        if hasty and hopeless and 4 * len(pivots) > max_rank:
             break
     error = float(residual @ precision) if residual.max() > 2 * floor else 0.0
     return LowRank(term, pivots, np.tril(L[:, pivots].T), error), L.T

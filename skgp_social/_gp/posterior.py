@@ -10,6 +10,7 @@ from .._arrays.linalg import cholesky_solve, clumped_product, row_norms, whiten
 from .._resources import chunks, require_memory
 from .._typing import Array, Sparse
 from .functional import Functional
+from .local_cross import local_cross
 from .solver import Conditioned, Projection, Solver
 
 
@@ -40,7 +41,7 @@ class Posterior:
             anchored = sum_rows(
                 sums, lambda rows: solver.anchor_covariance(functional[rows]), solver.n_anchors
             )
-        return solver.project(anchored, basis, *solver.local.cross(functional, groups))
+        return solver.project(anchored, basis, *local_cross(solver.local, functional, groups))
 
     def mean(self, projection: Projection) -> Array:
         """Return the posterior mean of projected functionals."""

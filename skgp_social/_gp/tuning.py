@@ -106,10 +106,10 @@ def _pilot_rows(model: Model, y: Array, thinning: int) -> Indices:
     Of a few long blocks, return that share of each one's rows.
     """
     if model.n_blocks < thinning * _FEWEST_PILOT_BLOCKS:
-        return np.flatnonzero(
-            np.concatenate(list(map(np.arange, model.block_sizes))) % thinning == 0
-        )
+        places = np.concatenate([np.arange(size) for size in model.block_sizes])
+        return np.flatnonzero(places % thinning == 0)
     oddness = (y - y.mean()) ** 2 / (y.var() or 1.0) + model.radii(model.X, model.shared)
     chosen = np.zeros(model.n_blocks, bool)
-    chosen[np.argsort(model.block_sums(oddness, np.ones(len(y))))[thinning // 2 :: thinning]] = True
+    order = np.argsort(model.block_sums(oddness, np.ones(len(y))))
+    chosen[order[thinning // 2 :: thinning]] = True
     return np.flatnonzero(np.repeat(chosen, model.block_sizes))

@@ -127,9 +127,7 @@ class Terms:
         """Return the design matrix of these rows."""
         # Built transposed, so that each column is written in one piece.
         out, end = np.ones((sum(self.widths), len(values))), sum(b.width for b in self.blocks)
-        columns = np.ascontiguousarray(
-            np.vstack([out[:0], *(p.columns(values).T for p in self.parts)])
-        )
+        columns = np.array([column for part in self.parts for column in part.columns(values).T])
         for factor in self.factors:
             out[end - len(factor) : end] *= columns[factor]
         if self.surface is not None:
