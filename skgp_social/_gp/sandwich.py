@@ -1,7 +1,8 @@
 """How much each unit's own errors move the posterior mean of a functional.
 
-Only what a unit passes on through the shared terms counts. The part of an estimate that follows
-a unit's own intercept and trend is signal, however far from zero those lie.
+A functional may hold units' own intercepts and trends, as a response curve does. If it averages
+many units, they count as a sample and their spread as error. If it is about a few, those terms are
+its signal, and only what passes through the shared terms counts.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from .._arrays.groups import Groups
 from .._arrays.influence import Influence
 from .._arrays.linalg import covariance_root, row_norms, whiten
 from .._resources import chunks
-from .._typing import Array
+from .._typing import Array, Indices, Mask
 from .posterior import Posterior
 from .solver import Projection
 from .structured import StructuredSolver
@@ -19,6 +20,7 @@ from .structured import StructuredSolver
 # this many pairs of a row and a functional if that is more.
 _FEWEST_EXACT, _EXACT_PAIRS = 300, 10**7
 _MOST_INFLUENTIAL_ROWS = 2000
+_FEWEST_SAMPLED_UNITS = 10
 # With fewer functionals at a time, the time goes into reading the low-rank factor again.
 _FEWEST_AT_ONCE = 64
 
@@ -38,9 +40,17 @@ class Sandwich:
     def influence(self, projection: Projection) -> Influence:
         """Return the sandwich of each projected functional."""
         n_exact = max(_FEWEST_EXACT, _EXACT_PAIRS // len(self.alpha))
-        if isinstance(self.solver, StructuredSolver) and len(projection.features) > n_exact:
+        many = isinstance(self.solver, StructuredSolver) and len(projection.features) > n_exact
+        if many and not self._samples_units(projection).any():
             return self._interpolated(projection, n_exact)
         return self._exact(projection)
+
+    def _samples_units(self, projection: Projection) -> Mask:
+        """Flag the functionals that hold the own terms of many units."""
+        if not projection.white.nnz:
+            return np.zeros(len(projection.features), bool)
+        members = Groups(self._owners(), np.ones(len(self.alpha)), len(self.sizes)).matrix
+        return np.diff((abs(projection.white) @ members.T).tocsr().indptr) >= _FEWEST_SAMPLED_UNITS
 
     def _exact(self, projection: Projection) -> Influence:
         solver, pieces = self.solver, []
@@ -49,7 +59,7 @@ class Sandwich:
             part = projection.of(some)
             weights = self.posterior.outcome_weights(part)
             if part.white.nnz:
-                weights -= solver.local.own_weights(part.white)
+                weights -= solver.local.own_weights(part.white) * ~self._samples_units(part)
             spread = solver.local.multiply(weights)
             expected = self._by_cluster(solver.block_quadratics(spread))
             scores, variances = self._inner(weights, self.residual), self._inner(weights, spread)
@@ -83,9 +93,7 @@ class Sandwich:
         """Return the part of each ``1 / df`` that is due to the units of most `influence`."""
         order = np.argsort(-influence)
         top = np.sort(order[np.cumsum(self.sizes[order]) <= _MOST_INFLUENTIAL_ROWS])
-        model, clusters = self.solver.model, self.posterior.clusters
-        of_blocks = np.arange(model.n_blocks) if clusters is None else clusters.codes
-        owners = np.repeat(of_blocks, model.block_sizes)
+        owners = self._owners()
         rows = np.flatnonzero(np.isin(owners, top))
         sums = Groups(np.searchsorted(top, owners[rows]), np.ones(len(rows)), len(top)).matrix
         U, V, out = self.solver.woodbury.U[rows], self.solver.woodbury.V[rows], np.empty(len(b))
@@ -96,6 +104,12 @@ class Sandwich:
             total = parts.sum(axis=0) + others
             out[some] = row_norms((parts / np.where(total > 0, total, 1.0)).T)
         return out
+
+    def _owners(self) -> Indices:
+        """Return each row's cluster."""
+        model, clusters = self.solver.model, self.posterior.clusters
+        of_blocks = np.arange(model.n_blocks) if clusters is None else clusters.codes
+        return np.repeat(of_blocks, model.block_sizes)
 
     def _inner(self, left: Array, right: Array) -> Array:
         """Sum ``left * right`` within each cluster."""

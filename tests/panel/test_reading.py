@@ -122,3 +122,12 @@ def test_a_units_own_level_is_not_counted_as_its_error(solver):
     assert_allclose(curve["std_error"], 10**-0.5, rtol=0.15)
     assert_allclose(curve["conf_high"] - curve["conf_low"], 4 * 10**-0.5, rtol=0.2)
     assert ((curve["conf_low"] < levels) & (levels < curve["conf_high"])).mean() > 0.85
+
+
+def test_a_curve_over_many_units_allows_for_the_spread_of_their_levels():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"unit": np.arange(400) // 10, "x": rng.normal(size=400)})
+    levels = 5 * rng.normal(size=40)
+    y = levels[X["unit"]] + X["x"] + rng.normal(size=400)
+    curve = PanelGPRegressor("unit", mean="linear").fit(X, y).response_curve("x", [0])
+    assert_allclose(curve["std_error"], levels.std(ddof=1) / 40**0.5, rtol=0.1)
