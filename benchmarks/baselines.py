@@ -10,6 +10,7 @@ from typing import NamedTuple
 import matplotlib.pyplot as plt
 import pandas as pd
 import peers
+from calls import SOME_ROWS
 from harness import timed
 from sklearn.base import is_classifier
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
@@ -41,6 +42,7 @@ def priced(peer, one, with_error, n_effects):
     seconds = {"predict": one, "all effects": 2 * n_effects * with_error}
     seconds |= {"predict with uncertainty": with_error, "summary": seconds["all effects"]}
     seconds |= dict.fromkeys(("slope", "difference"), 2 * with_error)
+    seconds["effects plot"] = 2 * with_error + timed(empty_figure)[1]
     return {call: Baseline(value, peer) for call, value in seconds.items()}
 
 
@@ -73,14 +75,17 @@ def mgcv_times(case, most_seconds):
 
 def panel(case, our_fit):
     found, figure = [], timed(empty_figure)[1]
+    share_drawn = case.X["id"].isin(case.X["id"].unique()[:6]).mean()
     for times in (sklearn_times, mgcv_times):
         fitting, one, with_error = times(case, PATIENCE * our_fit)
         own = {
             "components": 3 * with_error,
             "held-out residuals": with_error,
             "response curve plot": 25 * with_error + figure,
-            "unit trends plot": 6 * figure
-            + with_error * case.X["id"].isin(case.X["id"].unique()[:6]).mean(),
+            "unit trends plot": 6 * figure + share_drawn * with_error,
+            "second difference": 4 * with_error,
+            "sample_y": with_error * SOME_ROWS / len(case.y),
+            "outcome weights": with_error * SOME_ROWS / len(case.y),
         }
         found.append(
             priced(fitting.peer, one, with_error, len(case.model.marginal_effects()))
@@ -102,6 +107,7 @@ def discontinuity(case, _):
         plt.close(rdplot(y, X["x0"], covs=options["covs"], hide=False).rdplot.draw())
 
     seconds = dict.fromkeys(["fit", *priced("", 0, 0, 0)], once) | {
+        "effects plot": once + timed(empty_figure)[1],
         "robustness": len(case.model.robustness()) * once,
         "power": 10 * once,
         "discontinuity plot": timed(plot)[1],
@@ -114,7 +120,9 @@ def survey(case, _):
     times = peers.r_stack(case.X, case.y, case.frame, names, timeout=R_STACK_SECONDS).iloc[0]
     frame = times["predict_seconds"]
     rows = frame * len(case.X) / len(case.frame)
-    own = dict.fromkeys(("poststratify", "sample estimates", "compare learners"), frame)
+    own = dict.fromkeys(
+        ("poststratify", "sample estimates", "group difference", "compare learners"), frame
+    )
     own |= {"fit": times["seconds"] - frame, "areas plot": frame + timed(empty_figure)[1]}
     found = priced("R stack", rows, rows, len(case.model.marginal_effects()))
     return found | {call: Baseline(seconds, "R stack") for call, seconds in own.items()}

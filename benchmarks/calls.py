@@ -10,6 +10,8 @@ import skgp_social as sg
 from skgp_social import plots
 
 plt.switch_backend("agg")
+# For the calls whose results grow with the square of the rows.
+SOME_ROWS = 200
 
 
 def drawn(display):
@@ -36,12 +38,17 @@ def common(model, X, y, variable, **_):
     return found | {
         "all effects": lambda: model.marginal_effects(X),
         "slope through a pipeline": lambda: sg.marginal_effects(pipeline, X, variables=variable),
+        "effects plot": lambda: drawn(
+            plots.EffectsDisplay.from_estimator(model, X, variables=variable)
+        ),
         "summary": lambda: str(model.summary()),
     }
 
 
 def panel(model, X, variable, **_):
+    other = "x0" if isinstance(variable, str) else variable - 1
     found = {
+        "second difference": lambda: model.second_difference((variable, 0, 1), (other, 0, 1), X),
         "components": lambda: model.components(X),
         "response curve plot": lambda: drawn(
             plots.ResponseCurveDisplay.from_estimator(model, variable)
@@ -52,6 +59,8 @@ def panel(model, X, variable, **_):
     return found | {
         "predict with uncertainty": lambda: model.predict(X, return_std=True),
         "held-out residuals": model.held_out_residuals,
+        "sample_y, 200 rows": lambda: model.sample_y(X[:SOME_ROWS], 100),
+        "outcome weights, 200 rows": lambda: model.outcome_weights(X[:SOME_ROWS]),
         "unit trends plot": lambda: drawn(plots.UnitTrendsDisplay.from_estimator(model, X)),
     }
 
@@ -76,6 +85,7 @@ def survey(model, frame, count, **_):
             frame, count=count, calibrate_to=0.5
         ),
         "sample estimates": lambda: model.sample_estimates(frame, count=count),
+        "group difference": lambda: model.group_difference(frame, model.area, 0, 1, count=count),
         "compare learners": lambda: model.compare_learners(frame, count=count),
         "areas plot": lambda: drawn(
             plots.AreaEstimatesDisplay.from_estimator(model, frame, count=count)

@@ -32,9 +32,8 @@ def finer_start(model: Model, mode: Point) -> Array | None:
     params = expression.params_at(mode.theta)
     finer = params.copy()
     for column, slot in _length_scales(model):
-        if (scale := _scale_of_pattern(model.X[:, column], residuals)) < _OUT_OF_REACH * params[
-            slot
-        ]:
+        scale = _scale_of_pattern(model.X[:, column], residuals)
+        if scale < _OUT_OF_REACH * params[slot]:
             finer[slot] = min(finer[slot], scale)
     if np.array_equal(finer, params):
         return None

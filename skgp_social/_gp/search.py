@@ -11,10 +11,11 @@ from .._typing import Array
 _MAX_NEWTON_STEPS = 60
 _MAX_LBFGS_STEPS = 500
 # How many earlier short steps correct the curvature, besides the last.
-_MEMORY = 4
+_MEMORY, _SHORT_STEP = 4, 1.5
 _FIRST_RADIUS, _LARGEST_RADIUS = 2.0, 6.0
-# The last step is taken without an evaluation, if it is as short as this.
+# The last step is taken without an evaluation, and is no longer than this.
 _BLIND_RADIUS = 0.3
+# How far the log evidence may err at the start.
 _COARSEST = 30.0
 
 
@@ -44,11 +45,7 @@ def newton(
 
     The search ends when a full step would add less than `least_gain`.
     """
-    error, finest, radius = (
-        _COARSEST,
-        _tolerance(least_gain),
-        _FIRST_RADIUS,
-    )
+    error, finest, radius = _COARSEST, _tolerance(least_gain), _FIRST_RADIUS
     point = objective(theta, error)
     curvature = point.curvature
     recent: list[tuple[Array, Array]] = []
@@ -77,9 +74,9 @@ def newton(
             radius = length / 2 if gain > 0 else length / 4
         elif gain > 0.6 * expected:
             radius = min(max(radius, 2 * length), _LARGEST_RADIUS)
-        recent = (
-            [*recent[-_MEMORY:], (step, point.gradient - trial.gradient)] if length < 1.5 else []
-        )
+        recent = [*recent[-_MEMORY:], (step, point.gradient - trial.gradient)]
+        if length >= _SHORT_STEP:
+            recent = []
         if gain > 0:
             point, error = trial, trial_error
         curvature = point.curvature
