@@ -5,15 +5,26 @@ Usage: python benchmarks/panel_framework.py [draws]
 
 import sys
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from harness import show, simulate
+from harness import rmse, show, simulate
 from scipy import special, stats
 
 from skgp_social import PanelGPClassifier, PanelGPRegressor
 from skgp_social._gp.hyperpriors import scaled_hyperprior
 from skgp_social.datasets import make_panel
+
+CURVES = {
+    "line": lambda x: x / 2,
+    "parabola": lambda x: x**2 / 3,
+    "sine": np.sin,
+    "hinge": lambda x: np.maximum(x, 0),
+    "absolute value": np.abs,
+    "floor and ceiling": lambda x: np.clip(x, 0, 1),
+    "square root": lambda x: np.sqrt(np.maximum(x, 0)),
+}
 
 
 def row_slopes(seed, n_units, n_periods):
@@ -71,6 +82,24 @@ def curves_by_unit(seed):
         for name, (table, truth) in answers.items():
             covers = (table["conf_low"] < truth) & (truth < table["conf_high"])
             rows.append({"frequency": frequency, "quantity": name, "coverage": covers.mean()})
+    return rows
+
+
+def bent_curves(seed, n):
+    """Differences from the bend, which lies at x = 0, and between other points."""
+    rng, units = np.random.default_rng([seed, n, 7]), np.arange(n) // 8
+    levels = rng.normal(size=n // 8)
+    X = pd.DataFrame({"unit": units, "x": rng.normal(0.2, 1, n) + 0.3 * levels[units]})
+    X["z"], noise = rng.normal(size=n), 0.5 * rng.normal(size=n)
+    elsewhere = [rng.uniform((-1.5, 0), (0, 1.5)) for _ in range(4)]
+    rows = []
+    for name, curve in CURVES.items():
+        model = PanelGPRegressor("unit").fit(X, curve(X["x"]) + X["z"] / 2 + levels[units] + noise)
+        for where, (low, high) in [("at the bend", (0, 1)), *product(["elsewhere"], elsewhere)]:
+            found = model.first_difference("x", low, high).iloc[0]
+            error, row = found.estimate - curve(high) + curve(low), {"rows": n, "curve": name}
+            covers = abs(error) < found.conf_high - found.estimate
+            rows.append(row | {"where": where, "coverage": covers, "z": error / found.std_error})
     return rows
 
 
@@ -139,5 +168,8 @@ if __name__ == "__main__":
     show("The classifier's average effect", draws.groupby("design", as_index=False).mean())
     curves = simulate(curves_by_unit, n_draws).groupby(["frequency", "quantity"], as_index=False)
     show("Waves", curves.mean())
+    bent = pd.concat(simulate(bent_curves, n_draws, n) for n in (400, 2000))
+    bent = bent.groupby(["rows", "curve", "where"], as_index=False, sort=False)
+    show("First differences", bent.agg({"coverage": "mean", "z": rmse}))
     show("Slopes in 2,000 groups", many_groups())
     show("Row-level slopes against MCMC", against_mcmc())

@@ -1,5 +1,6 @@
 """Linear functionals of f: values, differences and slopes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
@@ -56,11 +57,15 @@ class Functional:
         """Return this functional of the terms of `node` alone."""
         return replace(self, terms=self.seen(node).terms)
 
+    def apply(self, function: Callable[[Array], Array]) -> Array:
+        """Return this sum of values for a known `function`, which gives one column per f."""
+        return self._signed([function(point) for point in self.points], -1)
+
     def cross(self, node: Sum, params: Array, b: Array) -> Array:
         """Return the prior covariance with f at the rows `b`."""
         a, node = self.points[0], self.seen(node)
         if self.signs is not None and node.terms:
-            return self._signed([node.gram(params, point, b).value for point in self.points], -1)
+            return self.apply(lambda point: node.gram(params, point, b).value)
         if self.moved is None or not node.terms:
             return node.gram(params, a, b).value
         return filled(node.jet(params, a, b, self.moved[0], both=False).left, a, b)

@@ -1,6 +1,9 @@
 """Posteriors at several settings of the hyperparameters, as one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +12,18 @@ from .._arrays.influence import Influence
 from .._typing import Array
 from .averages import average_variances
 from .functional import Functional
+from .kinks import Kinks
 from .posterior import Posterior
 from .sandwich import Sandwich
+
+
+class Averages(NamedTuple):
+    """The posterior of some averages, any sandwich, and the squared error that kinks may cause."""
+
+    mean: Array
+    variance: Array
+    influence: Influence | None
+    squared_bias: Array
 
 
 @dataclass(frozen=True)
@@ -40,19 +53,27 @@ class Mixture:
             covariance += other
         return np.mean(means, axis=0), covariance / len(means) + np.cov(means, rowvar=False, ddof=0)
 
+    def kinks(self, columns: Sequence[int]) -> list[Kinks | None]:
+        """Return the kinks that each member may have rounded off along these `columns`."""
+        return [Kinks.of(member, columns) for member in self.members]
+
     def averages(
-        self, functional: Functional, groups: Groups, robust: bool
-    ) -> tuple[Array, Array, Influence | None]:
-        """Return each average's posterior mean and variance, and if `robust` its sandwich."""
-        means, variances, influences = [], [], []
-        for member in self.members:
+        self, functional: Functional, groups: Groups, robust: bool, kinks: Sequence[Kinks | None]
+    ) -> Averages:
+        """Return the averages over `groups`, given any `kinks` of the members."""
+        means, variances, influences, biases = [], [], [], []
+        for member, missed in zip_longest(self.members, kinks):
             projection = member.project(functional, groups)
             means.append(member.mean(projection))
             variances.append(average_variances(member, functional, groups, projection))
             influences += [Sandwich(member).influence(projection)] if robust else []
-        variance = np.mean(variances, axis=0) + np.var(means, axis=0)
-        influence = Influence(*np.mean(influences, axis=0)) if robust else None
-        return np.mean(means, axis=0), variance, influence
+            biases += [missed.squared_errors(functional, groups, projection)] if missed else []
+        return Averages(
+            np.mean(means, axis=0),
+            np.mean(variances, axis=0) + np.var(means, axis=0),
+            Influence(*np.mean(influences, axis=0)) if robust else None,
+            np.sum(biases, axis=0) / len(self.members),
+        )
 
     def outcome_weights(self, functional: Functional) -> Array:
         """Return the W for which the means are ``W @ y``, with y in the caller's order."""

@@ -86,8 +86,13 @@ class Solver(ABC):
 
     def solve(self, right: Array) -> Array:
         """Return ``K^-1 @ right`` for a matrix `right`."""
+        return self.regress(right)[0]
+
+    def regress(self, right: Array) -> tuple[Array, Array]:
+        """Return `Conditioned`'s alpha and beta for each column of `right`."""
         V = self.woodbury.V
-        return self.base_solve(right) - V @ cholesky_solve(self.woodbury.factor, V.T @ right)
+        beta = cholesky_solve(self.woodbury.factor, V.T @ right)
+        return self.base_solve(right) - V @ beta, beta
 
     def condition(self, y: Array) -> Conditioned:
         """Observe `y`."""

@@ -16,6 +16,7 @@ from .._gp.evidence import LogPosterior
 from .._gp.functional import Functional
 from .._gp.hyperpriors import Hyperprior, scaled_hyperprior
 from .._gp.inference import Inference
+from .._gp.kinks import Kinks
 from .._gp.model import arrange
 from .._gp.structured import StructuredSolver
 from .._gp.tuning import OPTIMIZERS, Tuner
@@ -74,6 +75,17 @@ class PanelGP(EffectsMixin, BaseEstimator):
     @abstractmethod
     def _scales(self, design: Design) -> tuple[float, float, float]:
         """Return f's offset, its typical variance, and the prior width of the mean."""
+
+    @abstractmethod
+    def _sum(
+        self,
+        values: Array,
+        variants: Sequence[Array],
+        signs: Array,
+        groups: Groups | None,
+        kinks: Sequence[Kinks | None] = (),
+    ) -> Estimates:
+        """Do the work of `_combine`, with a variance that allows for any `kinks`."""
 
     def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
         """Learn the hyperparameters, and condition on the data.
@@ -173,15 +185,34 @@ class PanelGP(EffectsMixin, BaseEstimator):
         coefficients = beta[len(beta) - len(mean.intercept) :]
         return mean.doubt(self.design_.schema.expand(values), coefficients)
 
-    def _summarise(self, functional: Functional, groups: Groups | None) -> Estimates:
+    def _combine(
+        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
+    ) -> Estimates:
+        # A kink matters where all rows take one value. Over a covariate's spread, it evens out.
+        moved = np.flatnonzero(variants[0][0] != variants[-1][0]).tolist()
+        pinned = [i for i in moved if not any(np.ptp(variant[:, i]) for variant in variants)]
+        return self._sum(values, variants, signs, groups, self._kinks(pinned, groups))
+
+    def _kinks(self, positions: Sequence[int], groups: Groups | None) -> list[Kinks | None]:
+        """Return what a robust average must allow for, if it sets these covariates to a value."""
+        if groups is None or self.variance != "robust":
+            return []
+        schema = self.design_.schema
+        numeric = [i for i in positions if i in schema.covariates and not schema.n_categories(i)]
+        return self.posterior_.kinks([schema.feature_columns(i)[0] for i in numeric])
+
+    def _summarise(
+        self, functional: Functional, groups: Groups | None, kinks: Sequence[Kinks | None] = ()
+    ) -> Estimates:
         if groups is None:
             return Estimates(*self.posterior_.pointwise(functional))
-        mean, variance, influence = self.posterior_.averages(
-            functional, groups, self.variance == "robust"
+        mean, variance, influence, squared_bias = self.posterior_.averages(
+            functional, groups, self.variance == "robust", kinks
         )
         if influence is None:
             return Estimates(mean, variance)
-        return Estimates.robust(mean, variance, influence, least=variance)
+        whole = np.maximum(variance, influence.modelled) + squared_bias
+        return Estimates.robust(mean, whole, influence, least=variance + squared_bias)
 
     def _movable(self) -> list[int]:
         schema = self.design_.schema

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from .._arrays.groups import Groups
 from .._design import Design, ScoreMixin, build_design, listing
 from .._effects import Change, Estimates, Summary
+from .._gp.kinks import Kinks
 from .._gp.laplace import LaplaceLogPosterior
 from .._typing import Array, Labels, TableLike, VectorLike
 from ._reading import ReadablePanelGP
@@ -114,8 +115,13 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
     def _scales(self, design: Design) -> tuple[float, float, float]:
         return 0.0, _VARIANCE, _MEAN_WIDTH
 
-    def _combine(
-        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
+    def _sum(
+        self,
+        values: Array,
+        variants: Sequence[Array],
+        signs: Array,
+        groups: Groups | None,
+        kinks: Sequence[Kinks | None] = (),
     ) -> Estimates:
         """Sum the probabilities, with the variance of the linearised sum (the delta method)."""
         once = np.ones((len(values), 1))
@@ -124,7 +130,8 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
         )
         doubt = self._doubt(values)[0]
         chances, slopes = np.stack([_average_chance(m, v + doubt) for m, v in latent], axis=-1)
-        found = self._summarise(self.space_.combination(values, variants, signs * slopes), groups)
+        linearised = self.space_.combination(values, variants, signs * slopes)
+        found = self._summarise(linearised, groups, kinks)
         mean = (chances * signs).sum(axis=1)
         return found._replace(mean=mean if groups is None else groups.matrix @ mean)
 
@@ -132,7 +139,7 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
         step = _SLOPE_STEP * self.design_.rows.values[:, position].std()
         at = values[:, position]
         ends = Change(position, at - step, at + step).ends(values)
-        return self._combine(values, ends, np.array([0.5, -0.5]) / step, groups)
+        return self._sum(values, ends, np.array([0.5, -0.5]) / step, groups)
 
 
 def _average_chance(mean: Array, variance: Array) -> tuple[Array, Array]:

@@ -98,7 +98,8 @@ class ReadablePanelGP(PanelGP):
         rows = audience.rows.values
         with one_thread():
             variants = (Change(position, point, point).ends(rows)[:1] for point in grid)
-            found = [self._combine(rows, v, np.ones(1), audience.groups) for v in variants]
+            kinks = self._kinks([position], audience.groups)
+            found = [self._sum(rows, v, np.ones(1), audience.groups, kinks) for v in variants]
         head = {
             "term": [column.name] * len(grid),
             "value": column.decode(grid) if values is None else list(values),
@@ -146,7 +147,7 @@ class ReadablePanelGP(PanelGP):
         rows = audience.rows.values
         corners = [corner for side in changes[1].ends(rows) for corner in changes[0].ends(side)]
         with one_thread():
-            found = self._combine(rows, corners, np.array([1.0, -1.0, -1.0, 1.0]), audience.groups)
+            found = self._sum(rows, corners, np.array([1.0, -1.0, -1.0, 1.0]), audience.groups)
         head = {
             "term": [" x ".join(str(schema.names[change.position]) for change in changes)],
             "contrast": [

@@ -15,6 +15,7 @@ from .._arrays.linalg import covariance_root
 from .._design import Design, Rows, ScoreMixin, check_choice
 from .._effects import Change, Estimates, Summary
 from .._gp.evidence import LogPosterior
+from .._gp.kinks import Kinks
 from .._resources import require_memory
 from .._threads import one_thread
 from .._typing import Array, Key, TableLike
@@ -67,7 +68,8 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
         use its mode. It takes about 30 times as long.
     variance : {"robust", "posterior"}, default="robust"
         The variance of average effects. "robust" is the larger of the posterior variance and a
-        sandwich that is clustered by unit, with small-sample degrees of freedom.
+        sandwich that is clustered by unit, with small-sample degrees of freedom. For first
+        differences and response curves, it also allows for a kink that the kernel rounds off.
     missing : {"raise", "drop"}, default="raise"
         Whether incomplete rows are an error or are left out.
     random_state : int, RandomState or None, default=None
@@ -311,11 +313,16 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
             covariance[np.diag_indices_from(covariance)] += noise
         return self.offset_ + mean, covariance
 
-    def _combine(
-        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
+    def _sum(
+        self,
+        values: Array,
+        variants: Sequence[Array],
+        signs: Array,
+        groups: Groups | None,
+        kinks: Sequence[Kinks | None] = (),
     ) -> Estimates:
         each = np.broadcast_to(signs, (len(values), len(variants)))
-        found = self._summarise(self.space_.combination(values, variants, each), groups)
+        found = self._summarise(self.space_.combination(values, variants, each), groups, kinks)
         return found._replace(mean=found.mean + each[0].sum() * self.offset_)
 
     def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:

@@ -1,0 +1,90 @@
+"""Intervals for differences and curves, where the truth has a kink."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import multivariate_normal
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import skgp_social as sg
+from skgp_social._arrays.groups import Groups
+from skgp_social._gp.kinks import Kinks
+
+
+def draw(seed, curve=lambda x: np.maximum(x, 0), n=400):
+    rng, units = np.random.default_rng(seed), np.arange(n) // 10
+    X = pd.DataFrame({"unit": units, "x": rng.normal(size=n), "z": rng.normal(size=n)})
+    return X, curve(X["x"]) + X["z"] + rng.normal(size=n)[units] + 0.5 * rng.normal(size=n)
+
+
+def error_of(model, X, y, low=0, high=1):
+    return model.fit(X, y).first_difference("x", low, high)["std_error"].item()
+
+
+def test_the_allowance_equals_a_calculation_with_whole_matrices():
+    X, y = draw(0, n=100)
+    X, y = X[["x"]].to_numpy(), y.to_numpy()
+    params = {"mean": "zero", "normalize_y": False, "optimizer": None}
+    model = sg.PanelGPRegressor(kernel=RBF() + WhiteKernel(2.0), **params).fit(X, y)
+    tips, ends = Kinks.of(model.posterior_.mode, [0]).tips, np.array([[1.0], [0.0]])
+    K, errors = model.kernel_(X), []
+    weights = np.linalg.solve(K, model.kernel_(X, ends) @ [1, -1])
+    for tip, truth in zip(tips.at(X).T, [1, -1] @ tips.at(ends), strict=True):
+        with_tip = K + np.outer(tip, tip)
+        gain = np.linalg.solve(with_tip, tip)
+        factor = multivariate_normal.pdf(y, cov=with_tip) / multivariate_normal.pdf(y, cov=K)
+        errors.append(
+            min(factor, 1) * (1 - gain @ tip + (gain @ y) ** 2) * (truth - weights @ tip) ** 2
+        )
+    variants = [np.full_like(X, end) for end in (1, 0)]
+    smooth = model._sum(
+        X, variants, np.array([1.0, -1.0]), Groups.averaging(np.zeros(100, int), None)
+    )
+    found = model.first_difference(0, 0, 1)["std_error"].item()
+    assert_allclose(found**2 - smooth.variance, max(errors), rtol=1e-6)
+
+
+@pytest.mark.parametrize("curve", [np.abs, lambda x: np.maximum(x, 0)], ids=["vee", "hinge"])
+def test_differences_from_a_kink_cover(curve):
+    """The smooth posterior alone covers about half the time."""
+    fits = (sg.PanelGPRegressor("unit").fit(*draw(seed, curve)) for seed in range(40))
+    table = pd.concat(model.first_difference("x", 0, 1) for model in fits)
+    assert np.mean((table["conf_low"] < 1) & (table["conf_high"] > 1)) >= 0.85
+
+
+def test_a_curve_allows_for_the_kink_where_it_is():
+    X, y = draw(0, np.abs, n=1000)
+    errors = sg.PanelGPRegressor("unit").fit(X, y).response_curve("x", [-1, 0, 1])["std_error"]
+    assert errors[1] > 1.1 * max(errors[0], errors[2])
+
+
+def test_a_linear_model_has_no_kinks():
+    X, y = draw(0)
+    model = sg.PanelGPRegressor.linear("fixed", "unit").fit(X, y)
+    assert_allclose(error_of(model, X, y), model.marginal_effects(variables="x")["std_error"])
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_solvers_units_and_pipelines_agree(binary):
+    X, y = draw(1)
+    kind, y = (sg.PanelGPClassifier, y > 0) if binary else (sg.PanelGPRegressor, y)
+    expected = error_of(kind("unit", solver="dense"), X, y)
+    rescaled = X.assign(x=2000 + 1e3 * X["x"])
+    pipeline = make_pipeline(StandardScaler(), kind(0)).fit(X, y)
+    found = [
+        error_of(kind("unit", solver="structured"), X, y),
+        error_of(kind("unit"), rescaled, y, 2000, 3000),
+        sg.first_difference(pipeline, "x", 0, 1, X)["std_error"].item(),
+    ]
+    assert_allclose(found, expected, rtol=0.02)
+
+
+def test_rounding_error_in_a_scale_changes_nothing():
+    X, y = draw(2)
+    X["x"] = X["x"].round()
+    blurred = X.assign(x=X["x"] + 1e-15 * X["z"])
+    model = sg.PanelGPRegressor("unit")
+    assert_allclose(error_of(model, blurred, y), error_of(model, X, y), rtol=1e-3)
