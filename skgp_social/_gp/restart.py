@@ -4,26 +4,40 @@ From a long length scale, the evidence has no slope towards a much shorter one, 
 better that is. The residuals show such detail at once.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from math import comb
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
-from .._typing import Array
+from .._typing import Array, Indices
 from ..kernels._profiles import PERIODIC
 from ..kernels._radial import Radial
 from .model import Model
 from .search import Point
 
-_NUMBERS_OF_BINS = (9, 27, 81)
+# For one input at a time, and for two: the numbers of bins along each.
+_NUMBERS_OF_BINS = {1: (9, 27, 81), 2: (6, 10, 20)}
 _FEWEST_ROWS_PER_BIN = 3
 # A pattern must be this significant, and this share of the residual variance. A false alarm costs
 # one more search, and changes no result.
 _SIGNIFICANCE, _LEAST_SHARE = 1e-3, 0.025
+# A cell's residual variance is taken to be at least this share of the overall one.
+_LEAST_VARIANCE = 0.7
 # A misfit in up to one bin of this many is local, as at a jump, and hides no other mode.
 _LOCAL = 5
 # The first search would have found a length scale that is more than this share of its own.
 _OUT_OF_REACH = 0.4
+
+
+class _Bins(NamedTuple):
+    """Each row's bin along one input, the bins' median width, and the input's length scale."""
+
+    codes: Indices
+    width: float
+    slot: int
 
 
 def finer_start(model: Model, mode: Point) -> Array | None:
@@ -31,10 +45,9 @@ def finer_start(model: Model, mode: Point) -> Array | None:
     expression, residuals = model.expression, np.asarray(mode.residuals)
     params = expression.params_at(mode.theta)
     finer = params.copy()
-    for column, slot in _length_scales(model):
-        scale = _scale_of_pattern(model.X[:, column], residuals)
-        if scale < _OUT_OF_REACH * params[slot]:
-            finer[slot] = min(finer[slot], scale)
+    for bins in _patterns(model, residuals):
+        if bins.width < _OUT_OF_REACH * params[bins.slot]:
+            finer[bins.slot] = min(finer[bins.slot], bins.width)
     if np.array_equal(finer, params):
         return None
     return np.log(finer[expression.free]).clip(*expression.bounds.T)
@@ -48,18 +61,35 @@ def _length_scales(model: Model) -> Iterator[tuple[int, int]]:
             yield from ((column, slot) for column, slot in pairs if model.expression.free[slot])
 
 
-def _scale_of_pattern(inputs: Array, residuals: Array) -> float:
-    """Return the width of the bins whose mean residuals differ most clearly, or infinity."""
-    order = np.argsort(inputs)
-    inputs, residuals = inputs[order], residuals[order]
-    found = [(_SIGNIFICANCE, np.inf)]
-    for n_bins in _NUMBERS_OF_BINS:
-        edges = np.unique(inputs[np.arange(n_bins) * len(inputs) // n_bins])
-        if len(edges) > 2 and n_bins * _FEWEST_ROWS_PER_BIN <= len(inputs):
-            starts = np.searchsorted(inputs, edges)
-            sums, squares = (np.add.reduceat(part, starts) for part in (residuals, residuals**2))
-            scores = sums**2 / np.where(squares > 0, squares, 1.0)
-            statistic = scores.clip(max=np.sort(scores)[-1 - len(scores) // _LOCAL]).sum()
-            if statistic - len(edges) > _LEAST_SHARE * len(inputs):
-                found.append((chdtrc(len(edges), statistic), float(np.median(np.diff(edges)))))
-    return min(found)[1]
+def _patterns(model: Model, residuals: Array) -> Iterator[_Bins]:
+    """Yield the bins that show a pattern most clearly, for each input or pair that has one."""
+    inputs = list(_length_scales(model)) if residuals.any() else []
+    for n_inputs, numbers in _NUMBERS_OF_BINS.items():
+        usable = [n for n in numbers if n**n_inputs * _FEWEST_ROWS_PER_BIN <= len(residuals)]
+        binned = [[_bins(model.X[:, column], n, slot) for n in usable] for column, slot in inputs]
+        binned = [choices for choices in binned if choices and choices[-1].codes.max() > 1]
+        for chosen in combinations(binned, n_inputs):
+            grids = list(zip(*chosen, strict=True))
+            chances = [_p_value(grid, residuals) for grid in grids]
+            if min(chances) * comb(len(binned), n_inputs) < _SIGNIFICANCE:
+                yield from grids[np.argmin(chances)]
+
+
+def _bins(values: Array, n_bins: int, slot: int) -> _Bins:
+    edges = np.unique(np.sort(values)[np.arange(n_bins) * len(values) // n_bins])
+    width = float(np.median(np.diff(edges))) if len(edges) > 2 else np.inf
+    return _Bins(np.searchsorted(edges, values, side="right") - 1, width, slot)
+
+
+def _p_value(grid: Sequence[_Bins], residuals: Array) -> float:
+    """Test whether the mean residuals differ between the cells, by enough to matter."""
+    cells = grid[0].codes
+    for bins in grid[1:]:
+        cells = cells * (bins.codes.max() + 1) + bins.codes
+    squares, counts = residuals**2, np.bincount(cells)
+    # With a skewed outcome, many cells hold only small residuals of one sign. That is no pattern.
+    variances = np.maximum(np.bincount(cells, squares), _LEAST_VARIANCE * counts * squares.mean())
+    scores = np.sort(np.bincount(cells, residuals)[counts > 0] ** 2 / variances[counts > 0])
+    statistic = scores.clip(max=scores[-1 - len(scores) // _LOCAL]).sum()
+    large = statistic - len(scores) > _LEAST_SHARE * len(residuals)
+    return float(chdtrc(len(scores), statistic)) if large else 1.0

@@ -160,6 +160,13 @@ def test_infant_mortality_has_the_papers_rows(real_data):
     assert (*X.shape, X["country_name"].nunique()) == (4354, 16, 147)
 
 
+def test_a_wave_in_an_interaction_is_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3))
+    f = np.sin(3 * X[:, 0]) * np.sin(3 * X[:, 1])
+    assert PanelGPRegressor().fit(X, f + rng.normal(0, 0.5, 600)).score(X, f) > 0.7
+
+
 @pytest.mark.parametrize("frequency", [4, 10])
 def test_a_fast_wave_is_not_taken_for_noise(frequency):
     rng = np.random.default_rng(frequency)
