@@ -58,7 +58,7 @@ class Functional:
         return replace(self, terms=self.seen(node).terms)
 
     def apply(self, function: Callable[[Array], Array]) -> Array:
-        """Return this sum of values for a known `function`, which gives one column per f."""
+        """Return this signed sum of values, with each column of `function` in the place of f."""
         return self._signed([function(point) for point in self.points], -1)
 
     def cross(self, node: Sum, params: Array, b: Array) -> Array:

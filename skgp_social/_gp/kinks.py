@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._arrays.groups import Groups
+from .._arrays.groups import Groups, sum_rows
 from .._typing import Array, Indices
 from .functional import Functional
 from .posterior import Posterior
@@ -51,8 +51,8 @@ class Kinks:
     alpha, beta : ndarray of shape (n, n_tips) and (rank, n_tips)
         As in `Conditioned`, with each tip in the place of y.
     mean_squares : ndarray of shape (n_tips,)
-        Of each tip's coefficient, whose prior is standard normal, given the data. Where the
-        Bayes factor speaks against the tip, it is a factor of this.
+        The posterior mean square of each tip's coefficient, whose prior is standard normal;
+        times the tip's Bayes factor, if that is below one.
     """
 
     tips: Tips
@@ -79,9 +79,11 @@ class Kinks:
         self, functional: Functional, groups: Groups, projection: Projection
     ) -> Array:
         """Return each average's squared error under its worst kink, given their `projection`."""
+        true = sum_rows(
+            groups.matrix, lambda rows: functional[rows].apply(self.tips.at), len(self.tips.knots)
+        )
         fitted = projection.features @ self.beta + projection.cross @ self.alpha
-        errors = groups.matrix @ functional.apply(self.tips.at) - fitted
-        return np.max(self.mean_squares * errors**2, axis=1)
+        return np.max(self.mean_squares * (true - fitted) ** 2, axis=1)
 
 
 def _tips(posterior: Posterior, column: int, n_points: int) -> Tips | None:
