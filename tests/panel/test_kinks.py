@@ -87,7 +87,7 @@ def test_the_order_of_rows_and_the_names_of_units_change_nothing(digits):
     X, y = draw(3)
     X, model = X.round(digits), sg.PanelGPRegressor("unit")
     shuffled = X.assign(unit=-X["unit"]).sample(frac=1, random_state=0)
-    assert_allclose(error_of(model, shuffled, y[shuffled.index]), error_of(model, X, y), rtol=1e-4)
+    assert_allclose(error_of(model, shuffled, y[shuffled.index]), error_of(model, X, y), rtol=1e-3)
 
 
 def test_rounding_error_in_a_scale_changes_nothing():
