@@ -98,7 +98,7 @@ def test_a_dask_cluster_gives_the_serial_results_though_a_worker_stops():
         )
 
     expected, finished, stopped = results(), threading.Event(), []
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
         LocalCluster(n_workers=2, silence_logs=50, **options) as cluster,
         Client(cluster) as client,
