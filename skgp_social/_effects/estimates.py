@@ -19,16 +19,24 @@ class Estimates(NamedTuple):
 
     @classmethod
     def robust(
-        cls, mean: Array, posterior: Array, influence: Influence, least: Array | float = 0.0
+        cls,
+        mean: Array,
+        posterior: Array,
+        influence: Influence,
+        least: Array | float = 0.0,
+        squared_bias: Array | float = 0.0,
     ) -> "Estimates":
         """Replace the sampling part of the `posterior` variance by the sandwich.
 
         The other part is what the data leave open about the function's shape, and it stays. So
-        does whatever lifts the total to `least`. Neither is as noisy as the sandwich, so they
-        add degrees of freedom, up to one fewer than there are clusters.
+        does whatever lifts the total to `least`, and any `squared_bias` comes on top. None of
+        these is as noisy as the sandwich, so they add degrees of freedom, up to one fewer than
+        there are clusters.
         """
         observed, modelled, df, n_clusters = influence
-        variance = np.maximum(observed + np.maximum(posterior - modelled, 0.0), least)
+        variance = (
+            np.maximum(observed + np.maximum(posterior - modelled, 0.0), least) + squared_bias
+        )
         share = np.divide(observed, variance, out=np.ones_like(variance), where=variance > 0)
         return cls(mean, variance, np.minimum(df / np.maximum(share, 1e-6) ** 2, n_clusters - 1))
 

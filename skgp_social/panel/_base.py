@@ -211,8 +211,9 @@ class PanelGP(EffectsMixin, BaseEstimator):
         )
         if influence is None:
             return Estimates(mean, variance)
-        whole = np.maximum(variance, influence.modelled) + squared_bias
-        return Estimates.robust(mean, whole, influence, least=variance + squared_bias)
+        return Estimates.robust(
+            mean, variance, influence, least=variance, squared_bias=squared_bias
+        )
 
     def _movable(self) -> list[int]:
         schema = self.design_.schema
