@@ -66,7 +66,7 @@ def _patterns(model: Model, residuals: Array) -> Iterator[_Bins]:
     inputs = list(_length_scales(model)) if residuals.any() else []
     for n_inputs, numbers in _NUMBERS_OF_BINS.items():
         usable = [n for n in numbers if n**n_inputs * _FEWEST_ROWS_PER_BIN <= len(residuals)]
-        binned = [[_bins(model.X[:, column], n, slot) for n in usable] for column, slot in inputs]
+        binned = [list(_bins(model.X[:, column], usable, slot)) for column, slot in inputs]
         binned = [choices for choices in binned if choices and choices[-1].codes.max() > 1]
         for chosen in combinations(binned, n_inputs):
             grids = list(zip(*chosen, strict=True))
@@ -75,10 +75,13 @@ def _patterns(model: Model, residuals: Array) -> Iterator[_Bins]:
                 yield from grids[np.argmin(chances)]
 
 
-def _bins(values: Array, n_bins: int, slot: int) -> _Bins:
-    edges = np.unique(np.sort(values)[np.arange(n_bins) * len(values) // n_bins])
-    width = float(np.median(np.diff(edges))) if len(edges) > 2 else np.inf
-    return _Bins(np.searchsorted(edges, values, side="right") - 1, width, slot)
+def _bins(values: Array, numbers: Sequence[int], slot: int) -> Iterator[_Bins]:
+    """Cut `values` at their quantiles, into each of these `numbers` of bins."""
+    ordered = np.sort(values)
+    for n_bins in numbers:
+        edges = np.unique(ordered[np.arange(n_bins) * len(values) // n_bins])
+        width = float(np.median(np.diff(edges))) if len(edges) > 2 else np.inf
+        yield _Bins(np.searchsorted(edges, values, side="right") - 1, width, slot)
 
 
 def _p_value(grid: Sequence[_Bins], residuals: Array) -> float:

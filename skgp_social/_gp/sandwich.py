@@ -5,6 +5,8 @@ many units, they count as a sample and their spread as error. If it is about a f
 its signal, and only what passes through the shared terms counts.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from .._arrays.groups import Groups
@@ -49,7 +51,7 @@ class Sandwich:
         """Flag the functionals that hold the own terms of many units."""
         if not projection.white.nnz:
             return np.zeros(len(projection.features), bool)
-        members = Groups(self._owners(), np.ones(len(self.alpha)), len(self.sizes)).matrix
+        members = Groups(self._owners, np.ones(len(self.alpha)), len(self.sizes)).matrix
         return np.diff((abs(projection.white) @ members.T).tocsr().indptr) >= _FEWEST_SAMPLED_UNITS
 
     def _exact(self, projection: Projection) -> Influence:
@@ -93,7 +95,7 @@ class Sandwich:
         """Return the part of each ``1 / df`` that is due to the units of most `influence`."""
         order = np.argsort(-influence)
         top = np.sort(order[np.cumsum(self.sizes[order]) <= _MOST_INFLUENTIAL_ROWS])
-        owners = self._owners()
+        owners = self._owners
         rows = np.flatnonzero(np.isin(owners, top))
         sums = Groups(np.searchsorted(top, owners[rows]), np.ones(len(rows)), len(top)).matrix
         U, V, out = self.solver.woodbury.U[rows], self.solver.woodbury.V[rows], np.empty(len(b))
@@ -105,8 +107,9 @@ class Sandwich:
             out[some] = row_norms((parts / np.where(total > 0, total, 1.0)).T)
         return out
 
+    @cached_property
     def _owners(self) -> Indices:
-        """Return each row's cluster."""
+        """Each row's cluster."""
         model, clusters = self.solver.model, self.posterior.clusters
         of_blocks = np.arange(model.n_blocks) if clusters is None else clusters.codes
         return np.repeat(of_blocks, model.block_sizes)
