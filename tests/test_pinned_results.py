@@ -1,0 +1,16 @@
+"""Results stay as they were, unless a change is meant to alter them."""
+
+import pytest
+from numpy.testing import assert_allclose
+from pinned.cases import CASES, FOLDER, answers, libraries, read_answers
+
+PINNED = read_answers(FOLDER / "results.json")
+WITH_TREES = {"stack", "forest_learner", "boosting_learner"}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_results_are_the_pinned_ones(case):
+    if case in WITH_TREES and PINNED["libraries"] != libraries():
+        pytest.skip("Other versions of the libraries grow other trees.")
+    for question, found in answers(CASES[case].fit(), CASES[case].X).items():
+        assert_allclose(found, PINNED[f"{case}/{question}"], 1e-5, 1e-6, err_msg=question)
