@@ -13,7 +13,8 @@ from harness import rmse, show, simulate
 from scipy import special, stats
 
 from skgp_social import PanelGPClassifier, PanelGPRegressor
-from skgp_social._gp.hyperpriors import scaled_hyperprior
+from skgp_social._effects import fitted_model
+from skgp_social._gp.fitting.hyperpriors import scaled_hyperprior
 from skgp_social.datasets import make_panel
 
 CURVES = {
@@ -124,7 +125,7 @@ def against_mcmc(n_steps=60_000):
     X, y, rng = X.to_numpy(float), (y - y.mean()).to_numpy(), np.random.default_rng(0)
     params = {"mean": "zero", "variance": "posterior"}
     mode, ours = (PanelGPRegressor(2, 3, integrate=i, **params).fit(X, y) for i in (False, True))
-    expression = mode.posterior_.mode.solver.model.expression
+    expression = fitted_model(mode).posterior.mode.solver.model.expression
     prior, kernel = scaled_hyperprior(expression, X, y.var()), mode.kernel_
 
     def log_density(theta):

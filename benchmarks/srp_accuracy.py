@@ -14,6 +14,7 @@ from harness import show, simulate
 from peers import r_stack
 
 from skgp_social import StackedRegressionPoststratifier, frame_from_microdata
+from skgp_social._effects import fitted_model
 from skgp_social.datasets import fetch_ces, make_survey
 
 # The prefixes tell r_stack.R what each column is.
@@ -58,10 +59,10 @@ CASES = {
 
 def mrp_errors(model, frame):
     """Return the classical multilevel model's own posterior standard deviations."""
-    population = model._population(frame, "count")
-    sums = population.groups(None)[0].matrix
-    _, on_terms, on_areas = model.stack_.models[0].linearise(population.rows.values, sums)
-    return model.stack_.encoding.scale * np.sqrt((on_terms**2).sum(1) + (on_areas**2).sum(1))
+    fitted = fitted_model(model)
+    population, stack = fitted.population(frame, "count"), fitted.stack
+    totals = stack.models[0].totals(population.rows.values, population.groups(None)[0].matrix)
+    return stack.encoding.scale * np.sqrt(totals.marginal().variance)
 
 
 def draw(seed, case, alone):

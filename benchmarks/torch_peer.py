@@ -11,7 +11,8 @@ from gpytorch.kernels import LinearKernel, MaternKernel, ProductKernel, RBFKerne
 from gpytorch.likelihoods import GaussianLikelihood
 from linear_operator.utils.errors import NanError, NotPSDError
 
-from skgp_social._gp.hyperpriors import scaled_hyperprior
+from skgp_social._effects import fitted_model
+from skgp_social._gp.fitting.hyperpriors import scaled_hyperprior
 from skgp_social.kernels._profiles import SQUARED_EXPONENTIAL
 from skgp_social.kernels._radial import Radial
 
@@ -50,7 +51,8 @@ def paper_kernel():
 
 def same_model(model):
     """Return a fitted default model's data, kernel and likelihood, at its starting values."""
-    arranged, y = model.posterior_.mode.solver.model, model.design_.y - model.offset_
+    fitted = fitted_model(model)
+    arranged, y = fitted.posterior.mode.solver.model, fitted.design.y - fitted.offset
     expression, width = arranged.expression, arranged.X.shape[1]
     prior = scaled_hyperprior(expression, arranged.X, y.var())
 

@@ -1,9 +1,11 @@
 """Gaussian processes and poststratification for social science, as scikit-learn estimators."""
 
 from . import datasets, kernels, model_selection
-from ._design.census import frame_from_microdata, synthetic_frame
 from ._effects.pipelines import first_difference, marginal_effects
 from ._effects.publishing import effects_table
+from ._storage import format_1
+from ._storage.estimator import publish
+from ._version import __version__
 from .panel import PanelGPClassifier, PanelGPRegressor, compare, panel_kernel
 from .rd import GPRegressionDiscontinuity
 from .srp import (
@@ -14,6 +16,8 @@ from .srp import (
     MultilevelLearner,
     NeighborsLearner,
     StackedRegressionPoststratifier,
+    frame_from_microdata,
+    synthetic_frame,
 )
 
 __all__ = [
@@ -27,6 +31,7 @@ __all__ = [
     "PanelGPClassifier",
     "PanelGPRegressor",
     "StackedRegressionPoststratifier",
+    "__version__",
     "compare",
     "datasets",
     "effects_table",
@@ -38,3 +43,6 @@ __all__ = [
     "panel_kernel",
     "synthetic_frame",
 ]
+
+publish(__name__, globals())
+format_1.provide_names()

@@ -9,7 +9,9 @@ from tqdm import tqdm
 _LIMIT_VARIABLE = "SKGP_SOCIAL_MEMORY_GB"
 _DEFAULT_LIMIT_GB = 8.0
 _BYTES_PER_FLOAT = 8
+# Four megabytes, which a processor's last cache holds.
 _CHUNK_FLOATS = 2**19
+# Shorter loops end before anyone would wonder about them.
 _LONG_SECONDS = 10
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state, check_scalar
 
-from ._design import Role, build_design
-from ._design.tables import as_table, locate
+from ._data import Role, build_design
+from ._data.tables import as_table, locate
 from ._typing import Indices, Key, TableLike
 
 

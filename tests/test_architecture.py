@@ -43,7 +43,29 @@ def test_no_library_is_imported_by_a_private_name():
 
 
 def test_the_numerical_core_knows_no_frames():
-    core = [path for path in MODULES if path.parent.name in ("_arrays", "_gp")]
+    core = [path for path in MODULES if {"_arrays", "_gp", "_inference"} & set(path.parts)]
     libraries = {name[0] for path in core for name in imported_names(path)}
     assert "numpy" in libraries
     assert libraries.isdisjoint({"pandas", "narwhals", "matplotlib"})
+
+
+def test_no_package_reaches_into_another_ones_private_attributes():
+    """Outside `self`, an attribute with an underscore is defined in the package that uses it."""
+    defined, used = {}, {}
+    for path in MODULES:
+        part = path.relative_to(PACKAGE).parts[0]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.FunctionDef):
+                defined.setdefault(part, {"_replace", "_asdict"}).add(node.name)
+            elif isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+                is_own = ast.unparse(node.value) in ("self", "super()", "cls")
+                used.setdefault(part, set()).update([] if is_own else [node.attr])
+    assert "_fitted" in used["_effects"]
+    assert not {(part, name) for part in used for name in used[part] - defined[part]}
+
+
+def test_shared_code_names_no_single_estimators_roles():
+    shared = [part for part, row in layers().items() if row < layers()["panel"]]
+    for path in MODULES:
+        if path.relative_to(PACKAGE).parts[0] in shared and path.name != "format_1.py":
+            assert not re.search(r'"(running|cutoff|area|unit)"', path.read_text("utf-8")), path

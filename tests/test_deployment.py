@@ -20,6 +20,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier
 from threadpoolctl import threadpool_info
 
 import skgp_social as sg
+from skgp_social._effects import fitted_model
 from skgp_social.datasets import make_panel, make_rd, make_survey
 
 
@@ -82,7 +83,7 @@ class ThreadCounter(RegressorMixin, BaseEstimator):
 
 def test_learners_get_one_thread(panel):
     model = sg.StackedRegressionPoststratifier("unit", estimators=[ThreadCounter()]).fit(*panel)
-    assert model.stack_.models[0].estimator.threads_ == 1
+    assert fitted_model(model).stack.models[0].estimator.threads_ == 1
 
 
 def test_a_dask_cluster_gives_the_serial_results_though_a_worker_stops():

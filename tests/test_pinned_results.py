@@ -12,5 +12,7 @@ WITH_TREES = {"stack", "forest_learner", "boosting_learner"}
 def test_results_are_the_pinned_ones(case):
     if case in WITH_TREES and PINNED["libraries"] != libraries():
         pytest.skip("Other versions of the libraries grow other trees.")
+    # Rounding can break a tie between pivots, which moves a low-rank fit within its tolerance.
+    tolerance = 2e-4 if case.endswith("low_rank") else 1e-6
     for question, found in answers(CASES[case].fit(), CASES[case].X).items():
-        assert_allclose(found, PINNED[f"{case}/{question}"], 1e-5, 1e-6, err_msg=question)
+        assert_allclose(found, PINNED[f"{case}/{question}"], 1e-6, tolerance, err_msg=question)

@@ -4,13 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._storage import stored
 from .._typing import Array, Indices
 
 # Of a unit variance. Well above the rounding in float32 data, and far below any real variation.
 _NO_VARIANCE = 1e-11
+# A smaller cosine between a move and a direction without variance is rounding error.
 _ORTHOGONAL = 1e-4
+# A column whose spread is below this share of its mean varies by rounding alone.
+_ROUNDING = 1e-13
 
 
+@stored("span")
 @dataclass(frozen=True)
 class Span:
     """The principal axes of some columns, after scaling them.
@@ -39,7 +44,7 @@ class Span:
         centre = columns.mean(axis=0)
         if scale is None:
             scale = columns.std(axis=0)
-            constant = scale <= 1e-13 * np.abs(centre)
+            constant = scale <= _ROUNDING * np.abs(centre)
             scale = np.where(constant, np.maximum(np.abs(centre), 1.0), scale)
         scaled = (columns - centre) / scale
         variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))

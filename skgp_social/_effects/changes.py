@@ -1,11 +1,42 @@
-"""The moves of a covariate whose effects are estimated."""
+"""The moves of a covariate whose effects are estimated, and whether the data identify them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .._design import Column, LabelColumn, Schema, listing, plain
+from .._data import Column, LabelColumn, Schema, listing, plain
 from .._typing import Array, Indices
+
+
+class Contrast(NamedTuple):
+    """At each row, a signed sum of the mean outcome at some variants of that row.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows, n_columns)
+        The encoded rows as they are.
+    variants : sequence of ndarray of shape (n_rows, n_columns)
+    signs : ndarray of shape (n_rows, n_variants)
+    """
+
+    values: Array
+    variants: Sequence[Array]
+    signs: Array
+
+    @classmethod
+    def of(cls, values: Array, variants: Sequence[Array], signs: Sequence[float]) -> "Contrast":
+        """Give every row the same `signs`."""
+        return cls(values, variants, np.broadcast_to(np.array(signs), (len(values), len(signs))))
+
+    @classmethod
+    def quotient(cls, values: Array, ends: Sequence[Array], widths: Array | float) -> "Contrast":
+        """Return the outcome at the first of two `ends` minus that at the other, over `widths`."""
+        return cls(values, ends, np.outer(np.ones(len(values)) / widths, [1.0, -1.0]))
+
+    def at(self, rows: slice) -> "Contrast":
+        """Return the contrast at some rows."""
+        return Contrast(self.values[rows], [v[rows] for v in self.variants], self.signs[rows])
 
 
 class Change(NamedTuple):
@@ -21,6 +52,14 @@ class Change(NamedTuple):
         high[:, self.position], low[:, self.position] = self.high, self.low
         return high, low
 
+    def difference(self, values: Array) -> Contrast:
+        """Return the first difference at these rows."""
+        return Contrast.quotient(values, self.ends(values), 1.0)
+
+    def finite_slope(self, values: Array) -> Contrast:
+        """Return the first difference over the distance between the two ends."""
+        return Contrast.quotient(values, self.ends(values), np.asarray(self.high) - self.low)
+
     def direction(self, schema: Schema) -> Array:
         """Return the move in the expanded features; for a slope, a move of one."""
         move = self._replace(low=0.0, high=1.0) if self.low is None else self
@@ -28,7 +67,7 @@ class Change(NamedTuple):
         return (schema.expand(high) - schema.expand(low))[0]
 
 
-class Verdict(NamedTuple):
+class Identification(NamedTuple):
     """Whether the data identify an effect, and what a reader should know about it."""
 
     identified: bool = True
@@ -40,7 +79,7 @@ class Verdict(NamedTuple):
             raise ValueError(f"The effect of {name!r} cannot be estimated: {self.note}.")
 
     @classmethod
-    def collinear(cls, schema: Schema, position: int, features: Indices) -> "Verdict":
+    def collinear(cls, schema: Schema, position: int, features: Indices) -> "Identification":
         """Refuse a move of one column that an exact relation among `features` hides."""
         others = [
             name

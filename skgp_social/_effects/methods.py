@@ -1,58 +1,25 @@
 """``marginal_effects`` and ``first_difference``, written once for every estimator."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
-from .._arrays.groups import Groups
-from .._design import Design, Rows, listing, plain
-from .._design.tables import as_keys, locate
+from .._data import plain
+from .._data.tables import as_keys
+from .._inference import check_level
 from .._threads import one_thread
-from .._typing import Array, Key, TableLike
-from .changes import Change, Verdict, default_changes
-from .estimates import Estimates, check_level
-from .tables import Audience
+from .._typing import Key, TableLike
+from .changes import Change
+from .estimator import Estimator
+from .protocol import EffectModel
+from .rows import EvaluationRows
+
+Model = TypeVar("Model", bound=EffectModel)
 
 
-class EffectsMixin(ABC):
-    """The effect methods of an estimator that can estimate slopes and sums of predictions."""
-
-    design_: Design
-
-    @abstractmethod
-    def _combine(
-        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
-    ) -> Estimates:
-        """Estimate the sum of the mean outcome at some `variants` of the rows, times `signs`.
-
-        There is one sign per variant, or one per row and variant.
-        The result has one entry per row of `values`, or one average for each of `groups`.
-        """
-
-    @abstractmethod
-    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
-        """Estimate the slope in one column, likewise."""
-
-    @abstractmethod
-    def _judge(self, position: int, direction: Array) -> Verdict:
-        """Say whether the training data identify a move of one column along these features."""
-
-    def _estimate(self, change: Change, values: Array, groups: Groups | None) -> Estimates:
-        if change.low is None:
-            return self._slope(change.position, values, groups)
-        return self._combine(values, change.ends(values), np.array([1.0, -1.0]), groups)
-
-    def _movable(self) -> list[int]:
-        """Return the columns that have effects."""
-        return self.design_.schema.covariates
-
-    def _shown(self) -> list[int]:
-        """Return the columns whose effects are given when none is named."""
-        return self.design_.schema.covariates
+class EffectsEstimator(Estimator[Model]):
+    """An estimator whose fitted model follows the protocol `EffectModel`."""
 
     def marginal_effects(
         self,
@@ -92,11 +59,11 @@ class EffectsMixin(ABC):
             ``statistic``, ``p_value``, ``conf_low`` and ``conf_high``, in the data's units.
             If an effect is not identified, or only weakly, a column ``note`` says why.
         """
-        check_is_fitted(self)
-        named = variables is not None
-        chosen = self._shown() if variables is None else map(self._position, as_keys(variables))
-        changes = [change for position in chosen for change in self._default_changes(position)]
-        return self._tabulate(changes, named, self._audience(X, by, average, weights), level)
+        model, named = self._fitted(), variables is not None
+        chosen = model.reported if variables is None else map(model.position, as_keys(variables))
+        changes = [change for position in chosen for change in model.default_changes(position)]
+        rows = self._evaluation_rows(X, by, average, weights)
+        return self._tabulate(changes, named, rows, level)
 
     def first_difference(
         self,
@@ -126,75 +93,33 @@ class EffectsMixin(ABC):
         pandas.DataFrame
             As from `marginal_effects`.
         """
-        check_is_fitted(self)
-        position = self._position(variable)
-        encoded = self.design_.schema.columns[position].encode_values([low, high])
-        labelled = Change(position, *encoded), f"{plain(high)} - {plain(low)}"
-        return self._tabulate([labelled], True, self._audience(X, by, average, weights), level)
+        model = self._fitted()
+        labelled = model.change(variable, low, high), f"{plain(high)} - {plain(low)}"
+        rows = self._evaluation_rows(X, by, average, weights)
+        return self._tabulate([labelled], True, rows, level)
 
-    def _headline(self) -> tuple[pd.DataFrame, int]:
-        """Return the effects that a published table shows, and the number of rows behind them."""
-        return self.marginal_effects(), len(self.design_.y)
-
-    def _position(self, variable: Key) -> int:
-        names = self.design_.schema.names
-        position = locate(variable, names, "variable")
-        if position not in self._movable():
-            raise ValueError(
-                f"{names[position]!r} is not a covariate, so it has no effect to estimate. "
-                f"Choose among {listing(names[i] for i in self._movable())}."
-            )
-        return position
-
-    def _default_changes(self, position: int) -> list[tuple[Change, str]]:
-        design = self.design_
-        return default_changes(
-            design.schema.columns[position], position, design.rows.values[:, position]
-        )
-
-    def _new_rows(self, X: TableLike) -> Rows:
-        check_is_fitted(self)
-        return self.design_.schema.read(self, X)
-
-    def _require_variation(self) -> None:
-        y = self.design_.y
-        if np.ptp(y) == 0:
-            raise ValueError(f"The outcome is constant: {plain(y[0])} in all {len(y):,} rows.")
-
-    def _audience(self, X: TableLike | None, by: Any, average: bool, weights: Any) -> Audience:
-        design = self.design_
-        self._require_variation()
-        rows = design.rows if X is None else self._new_rows(X)
-        return Audience.of(
-            design.schema,
-            rows,
-            X,
-            by,
-            average,
-            design.weights if X is None and weights is None else weights,
-        )
-
-    def _verdict(self, change: Change, required: bool = True) -> Verdict:
-        schema = self.design_.schema
-        verdict = self._judge(change.position, change.direction(schema))
-        if required:
-            verdict.require(schema.names[change.position])
-        return verdict
+    def _evaluation_rows(
+        self, X: TableLike | None, by: Any, average: bool, weights: Any
+    ) -> EvaluationRows:
+        model = self._fitted()
+        model.require_variation()
+        rows = model.design.rows if X is None else self._new_rows(X)
+        weights = model.default_weights(X) if weights is None else weights
+        return EvaluationRows.of(model.design.schema, rows, X, by, average, weights)
 
     def _tabulate(
-        self, changes: list[tuple[Change, str]], named: bool, audience: Audience, level: float
+        self, changes: list[tuple[Change, str]], named: bool, at: EvaluationRows, level: float
     ) -> pd.DataFrame:
         check_level(level)
-        found, notes = [], []
+        model, found, notes = self._model, [], []
         for change, _ in changes:
-            identified, note = self._verdict(change, required=named)
+            identified, note = model.check(change, required=named)
             with one_thread():
-                found.append(
-                    self._estimate(change, audience.rows.values, audience.groups)
-                    if identified
-                    else None
+                estimates = (
+                    model.estimate(change, at.rows.values, at.groups) if identified else None
                 )
+            found.append(None if estimates is None else estimates.marginal())
             notes.append(note)
-        terms = [self.design_.schema.names[change.position] for change, _ in changes]
+        terms = [model.design.schema.names[change.position] for change, _ in changes]
         head = {"term": terms, "contrast": [text for _, text in changes]}
-        return audience.table(head, found, level, notes)
+        return at.table(head, found, level, notes)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._design import plain
-from .._design.tables import as_keys
+from .._data import plain
+from .._data.tables import as_keys
 from .._threads import one_thread
 from .._typing import Key, TableLike
 from .changes import default_changes
@@ -99,7 +99,7 @@ def first_difference(
         return parts.final.first_difference(variable, low, high, X, **options)
     data = RawData(parts, X, None if variable is None else by, average, weights)
     if variable is None:
-        if parts.ours is None or "running" not in parts.ours.design_.schema.roles:
+        if parts.ours is None or not parts.ours.has_main_effect:
             raise TypeError("first_difference needs a variable, and its low and high values.")
         table = parts.final.first_difference(**options)
         return table.assign(
@@ -115,13 +115,13 @@ def _tabulate(
     data: RawData, answers: list[tuple[Any, str, Answer]], named: bool, level: float
 ) -> pd.DataFrame:
     found, notes = [], []
-    for name, _, (estimates, verdict) in answers:
+    for name, _, (estimates, identification) in answers:
         if named:
-            verdict.require(name)
+            identification.require(name)
         found.append(estimates)
-        notes.append(verdict.note)
+        notes.append(identification.note)
     head = {
         "term": [answer[0] for answer in answers],
         "contrast": [answer[1] for answer in answers],
     }
-    return data.audience.table(head, found, level, notes)
+    return data.rows.table(head, found, level, notes)

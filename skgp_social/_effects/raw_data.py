@@ -1,27 +1,29 @@
 """What a wrapped model makes of raw rows when one of their columns changes."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._design import Column, Rows, Schema, listing
-from .._design.columns import learn_column
-from .._design.tables import as_table, is_missing, locate
+from .._data import Column, Rows, Schema
+from .._data.columns import learn_column
+from .._data.tables import as_table, is_missing, locate
+from .._inference import Estimates
 from .._typing import Array, Key, TableLike
-from .changes import Change, Verdict
-from .estimates import Estimates
-from .tables import Audience
+from .changes import Change, Contrast, Identification
+from .estimator import read_rows
+from .rows import EvaluationRows
 from .unwrapping import Unwrapped
 
 # Half-widths of a slope's difference, in standard deviations: for smooth models, and for steps.
 _SMALL_STEP, _LARGE_STEP = 1e-3, 0.25
 # A positive value moves by at most this share of itself, in case its logarithm is taken.
 _RELATIVE_STEP = 0.01
+# A model that a small step leaves unmoved in more than this share of rows is a step function.
+_UNMOVED_SHARE = 0.25
 
-Answer = tuple[Estimates | None, Verdict]
+Answer = tuple[Estimates | None, Identification]
 
 
 class RawData:
@@ -36,15 +38,15 @@ class RawData:
         table = as_table(X)
         kept = np.ones(len(table), bool)
         if parts.ours is not None:
-            parts.ours._require_variation()
+            parts.ours.require_variation()
             encoded = self._encode(table)
             kept, self.values = encoded.kept, encoded.values
         self.table = table.iloc[kept]
         rows = Rows.of(np.empty((kept.sum(), 0)), kept, table.index)
         no_schema = Schema((), {}, by_name=False, missing="raise", unread=())
-        self.audience = Audience.of(no_schema, rows, table, by, average, weights)
-        if parts.ours is not None and "running" in parts.ours.design_.schema.roles:
-            self._check_running(parts.ours.design_.schema)
+        self.rows = EvaluationRows.of(no_schema, rows, table, by, average, weights)
+        if parts.ours is not None:
+            parts.ours.check_transformed(self.table, self.values)
 
     def covariates(self) -> list[Any]:
         """Return the raw columns that the model reads, and not as ids or times."""
@@ -55,7 +57,7 @@ class RawData:
         for name in self.table:
             values = self._encode(self._with(name, self.table[name].array[shifted])).values
             moved = set(np.flatnonzero((values != self.values).any(axis=0)))
-            found += [name] if moved and moved <= set(ours._shown()) else []
+            found += [name] if moved and moved <= set(ours.reported) else []
         return found
 
     def column(self, key: Key) -> Column:
@@ -79,36 +81,36 @@ class RawData:
         )
         if self.parts.ours is None:
             above, below = (self._predict(self._with(column.name, at + s)) for s in (step, -step))
-            if np.mean(above == below) > 0.25:  # A step function, such as a forest.
+            if np.mean(above == below) > _UNMOVED_SHARE:
                 step = step * _LARGE_STEP / _SMALL_STEP
         return self._quotient(column.name, (at + step, at - step), 2 * step, is_slope=True)
 
     def _quotient(self, name: Any, ends: Sequence[Any], widths: Array, is_slope: bool) -> Answer:
         """Estimate the prediction at the first of `ends` minus that at the other, over `widths`."""
-        ours, groups = self.parts.ours, self.audience.groups
+        ours, groups = self.parts.ours, self.rows.groups
         variants = [self._with(name, end) for end in ends]
         if ours is None:
             change = np.subtract(*map(self._predict, variants)) / widths
             mean = change if groups is None else groups.matrix @ change
-            return Estimates(mean, np.full(len(mean), np.nan)), Verdict()
+            return Estimates(mean, np.full(len(mean), np.nan)), Identification()
 
         high, low = (self._encode(variant).values for variant in variants)
         moved = np.flatnonzero((high != low).any(axis=0))
-        if not len(moved) or not set(moved) <= set(ours._movable()):
+        if not len(moved) or not set(moved) <= set(ours.movable):
             raise ValueError(f"{name!r} does not reach the model as a covariate.")
         rates = (high - low)[:, moved] / widths[:, None]
         row = np.abs(rates).sum(axis=1).argmax()
-        direction = np.subtract(*ours.design_.schema.expand(np.array([high[row], low[row]])))
-        if not (verdict := ours._judge(moved[0], direction)).identified:
-            return None, verdict
+        direction = np.subtract(*ours.design.schema.expand(np.array([high[row], low[row]])))
+        if not (identification := ours.identify(moved[0], direction)).identified:
+            return None, identification
         scale = self.parts.target_scale
         if is_slope and len(moved) == 1 and np.allclose(rates, rates[0], rtol=1e-7, atol=0):
             # A plain rescaling, for which the estimator's own slope serves.
-            found = ours._estimate(Change(moved[0]), self.values, groups)
+            found = ours.estimate(Change(moved[0]), self.values, groups)
             scale *= rates[0, 0]
         else:
-            found = ours._combine(self.values, [high, low], np.outer(1 / widths, [1, -1]), groups)
-        return Estimates(scale * found.mean, scale**2 * found.variance, found.df), verdict
+            found = ours.contrast(Contrast.quotient(self.values, [high, low], widths), groups)
+        return found.marginal().scaled(scale), identification
 
     def _with(self, name: Any, values: Any) -> pd.DataFrame:
         table = self.table.copy()
@@ -124,17 +126,4 @@ class RawData:
         return self.parts.predict(self._input(table))
 
     def _encode(self, table: pd.DataFrame) -> Rows:
-        return self.parts.final._new_rows(self.parts.transform(self._input(table)))
-
-    def _check_running(self, schema: Schema) -> None:
-        position = schema.roles["running"]
-        running, seen = schema.columns[position], self.values[:, position]
-        for name in self.table:
-            with suppress(TypeError, ValueError):  # A column of another kind is no match.
-                if np.array_equal(running.encode(self.table[name]), seen):
-                    return
-        raise ValueError(
-            f"The pipeline altered the running variable {running.name!r}: it matches none of "
-            f"{listing(self.table)}, so the cutoff is not where you put it. Let that column pass "
-            "through unchanged, for example with a ColumnTransformer."
-        )
+        return read_rows(self.parts.final, self.parts.transform(self._input(table)))

@@ -11,7 +11,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array, TableLike
-from .methods import EffectsMixin
+from .estimator import fitted_model
+from .methods import EffectsEstimator
+from .protocol import EffectModel
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,10 @@ class Unwrapped:
                 return cls(model, tuple(transformers), final, scale)
 
     @property
-    def ours(self) -> EffectsMixin | None:
-        """The final estimator, if it can give intervals for the model's effects."""
-        return (
-            self.final if isinstance(self.final, EffectsMixin) and self.target_scale > 0 else None
-        )
+    def ours(self) -> EffectModel | None:
+        """The final estimator's fit, if it can give intervals for the model's effects."""
+        usable = isinstance(self.final, EffectsEstimator) and self.target_scale > 0
+        return fitted_model(self.final) if usable else None
 
     @property
     def is_direct(self) -> bool:

@@ -1,1 +1,1 @@
-"""Gaussian-process numerics on arrays: solvers, the hyperparameter search, the posterior."""
+"""Gaussian processes on arrays, in layers: a model, its solvers, its posterior, and fitting."""

@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from .._arrays.groups import Groups, equal_sized, sum_rows
+from .._resources import chunks
 from .._typing import Array, Indices
 from ..kernels._nodes import Product, Sum, filled, sum_of
 
@@ -88,3 +90,28 @@ class Functional:
         """Return each row's prior variance."""
         alone = self[np.arange(len(self))[:, None]]
         return alone.covariance(node, params, alone)[:, 0, 0]
+
+    def sum_variances(self, node: Sum, params: Array, groups: Groups) -> Array:
+        """Return the prior variance of each group's sum, at a cost quadratic in their sizes."""
+        out = np.zeros(groups.n_groups)
+        for batch in equal_sized(groups.codes) if self.seen(node).terms else ():
+            size = batch.shape[1]
+            for members in (batch[some] for some in chunks(len(batch), size**2)):
+                # A group on its own takes the kernels' faster path, without a batch axis.
+                rows = members if len(members) > 1 else members[0]
+                for band in chunks(size, rows.size):
+                    near, onward = rows[..., band], rows[..., band.start :]
+                    weights = groups.weights[onward]
+                    weights[..., near.shape[-1] :] *= 2  # For the mirror image below the diagonal.
+                    prior = self[near].covariance(node, params, self[onward])
+                    sums = groups.weights[near][..., None, :] @ prior @ weights[..., None]
+                    out[groups.codes[members[:, 0]]] += sums.ravel()
+        return out
+
+    def sum_covariance(self, node: Sum, params: Array, groups: Groups) -> Array:
+        """Return the prior covariance of the groups' sums, from a few rows at a time."""
+        sums = groups.matrix
+        return (
+            sums
+            @ sum_rows(sums, lambda rows: self[rows].covariance(node, params, self), len(self)).T
+        )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import convolve1d
 
-from .._design import check_choice
+from .._data import check_choice
 from .._typing import Array
 
 PANEL_DESIGNS = ("paper", "weak", "confounded", "serial", "heteroskedastic", "nonlinear")

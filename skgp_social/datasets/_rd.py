@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.polynomial import Polynomial
 from scipy.special import expit
 
-from .._design import check_choice
+from .._data import check_choice
 from .._typing import Array
 
 Curve = Callable[[Array], Array]

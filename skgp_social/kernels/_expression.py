@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.gaussian_process import kernels as sk
 
-from .._design.tables import as_keys
+from .._data.tables import as_keys
 from .._typing import Array, Key, Mask
 from ._columns import Columns, UnitIndicator, positions
 from ._nodes import (

@@ -1,32 +1,24 @@
 """The panel classifier."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from scipy.special import ndtr
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from .._arrays.groups import Groups
-from .._design import Design, ScoreMixin, build_design, listing
-from .._effects import Change, Estimates, Summary
-from .._gp.kinks import Kinks
-from .._gp.laplace import LaplaceLogPosterior
-from .._typing import Array, Labels, TableLike, VectorLike
-from ._reading import ReadablePanelGP
+from .._data import Design, listing
+from .._effects import ScoreMixin
+from .._likelihoods import Bernoulli
+from .._reporting import Summary
+from .._typing import Array, Labels, TableLike
+from ._estimator import PanelGP
+from ._fitting import LatentScale
+from ._report import summarise
 
 # On the scale of log odds: the logistic distribution's variance, and a prior on the mean that is
 # weak but keeps a perfect predictor's slope finite.
-_VARIANCE, _MEAN_WIDTH = np.pi**2 / 3, 5.0
-# A slope is a difference over this many standard deviations to either side.
-_SLOPE_STEP = 0.01
-# A least-squares fit of ``shares @ ndtr(scales * f)`` to the logistic function.
-_PROBIT_SCALES = np.array([0.905421, 0.576368, 0.363618])
-_PROBIT_SHARES = np.array([0.255789, 0.583136, 0.161075])
+_LOG_ODDS = LatentScale(offset=0.0, variance=np.pi**2 / 3, mean_width=5.0)
 
 
-class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
+class PanelGPClassifier(ScoreMixin, ClassifierMixin, PanelGP):
     """Gaussian-process classification of a binary outcome in panel data.
 
     The log odds have `PanelGPRegressor`'s prior, without the noise, and the posterior is
@@ -54,7 +46,7 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
     (320, 2)
     """
 
-    _objective, _is_noisy = LaplaceLogPosterior, False
+    _likelihood, _outcome = Bernoulli(), "binary"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -64,7 +56,7 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
     @property
     def classes_(self) -> Labels:
         """The two labels, in sorted order."""
-        return self.design_.outcome.decode(np.arange(2.0))
+        return self._model.design.outcome.decode(np.arange(2.0))
 
     def predict_proba(self, X: TableLike) -> Array:
         """Predict both classes' probabilities, averaged over the posterior.
@@ -78,7 +70,8 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
         ndarray of shape (n_rows, 2)
         """
         rows = self._new_rows(X)
-        chance = _average_chance(*self._latent(rows.values))[0]
+        mean, variance, _ = self._model.latent(rows.values).marginal()
+        chance = self._model.likelihood.average_mean(mean, variance)[0]
         return rows.align(np.column_stack([1 - chance, chance]))
 
     def predict(self, X: TableLike) -> Labels:
@@ -106,49 +99,9 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, ReadablePanelGP):
         Summary
             It prints in a terminal and renders in a notebook.
         """
+        effects = self.marginal_effects()
         title = f"Panel Gaussian process for the chance of {listing(self.classes_[1:])}"
-        return self._report(title, self.marginal_effects())
+        return summarise(self._model, title, self.bic_, effects)
 
-    def _read(self, X: TableLike, y: VectorLike, weights: VectorLike | None, roles: Any) -> Design:
-        return build_design(X, y, weights, roles, self.missing, outcome="binary")
-
-    def _scales(self, design: Design) -> tuple[float, float, float]:
-        return 0.0, _VARIANCE, _MEAN_WIDTH
-
-    def _sum(
-        self,
-        values: Array,
-        variants: Sequence[Array],
-        signs: Array,
-        groups: Groups | None,
-        kinks: Sequence[Kinks | None] = (),
-    ) -> Estimates:
-        """Sum the probabilities, with the variance of the linearised sum (the delta method)."""
-        once = np.ones((len(values), 1))
-        latent = (
-            self.posterior_.pointwise(self.space_.combination(values, [v], once)) for v in variants
-        )
-        doubt = self._doubt(values)[0]
-        chances, slopes = np.stack([_average_chance(m, v + doubt) for m, v in latent], axis=-1)
-        linearised = self.space_.combination(values, variants, signs * slopes)
-        found = self._summarise(linearised, groups, kinks)
-        mean = (chances * signs).sum(axis=1)
-        return found._replace(mean=mean if groups is None else groups.matrix @ mean)
-
-    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
-        step = _SLOPE_STEP * self.design_.rows.values[:, position].std()
-        at = values[:, position]
-        ends = Change(position, at - step, at + step).ends(values)
-        return self._sum(values, ends, np.array([0.5, -0.5]) / step, groups)
-
-
-def _average_chance(mean: Array, variance: Array) -> tuple[Array, Array]:
-    """Return the mean of ``expit(f)`` for a normal f, and its derivative in f's mean.
-
-    A mixture of three normal distribution functions is within 1e-4 of the logistic one, and the
-    mean of each has a closed form.
-    """
-    scales = _PROBIT_SCALES / np.sqrt(1 + variance[:, None] * _PROBIT_SCALES**2)
-    z = mean[:, None] * scales
-    density = np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
-    return ndtr(z) @ _PROBIT_SHARES, (density * scales) @ _PROBIT_SHARES
+    def _latent_scale(self, design: Design) -> LatentScale:
+        return _LOG_ODDS

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.utils.validation import check_is_fitted
 
-from ._base import PanelGP
+from .._effects import fitted_model
+from ._estimator import PanelGP
 
 
 def compare(models: Mapping[str, PanelGP] | Sequence[PanelGP]) -> pd.DataFrame:
@@ -29,9 +29,9 @@ def compare(models: Mapping[str, PanelGP] | Sequence[PanelGP]) -> pd.DataFrame:
     named = dict(models) if isinstance(models, Mapping) else dict(enumerate(models))
     if not named or not all(isinstance(model, PanelGP) for model in named.values()):
         raise TypeError("compare takes a dict or a list of fitted panel models.")
-    for model in named.values():
-        check_is_fitted(model)
-    (first, reference), *others = ((name, model.design_) for name, model in named.items())
+    (first, reference), *others = (
+        (name, fitted_model(model).design) for name, model in named.items()
+    )
     for name, design in others:
         if design.binary != reference.binary:
             raise ValueError("A classifier's evidence cannot be compared with a regressor's.")

@@ -70,7 +70,7 @@ class Decomposition:
                 means[i][rows] = unexplained[rows] @ precision @ self.factors[i].covariance
         return means
 
-    def doubt(self, X: Array, slopes: list[Array]) -> tuple[Array, Indices]:
+    def new_level_variances(self, X: Array, slopes: list[Array]) -> tuple[Array, Indices]:
         """Return the variance of ``sum(means @ slope)`` due to new levels, and who shares it.
 
         Rows with the same code share one draw: those of a new unit, or else of a new period.

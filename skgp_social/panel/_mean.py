@@ -76,12 +76,12 @@ class LinearMean:
         moved = direction[self.columns] / self.covariates.scale
         return bool(self.parts.factors) and len(self.parts.within.confounders(moved)) > 0
 
-    def doubt(self, X: Array, coefficients: Array) -> tuple[Array, Indices]:
+    def new_level_variances(self, X: Array, coefficients: Array) -> tuple[Array, Indices]:
         """Return the variance that new units' and periods' means add, and who shares it."""
         axes = self.parts.within.axes
         on_means = (self.loadings @ coefficients)[len(self.columns) :]
         slopes = on_means.reshape(len(self.parts.factors), axes.shape[1]) @ axes.T
-        return self.parts.doubt(X, list(slopes))
+        return self.parts.new_level_variances(X, list(slopes))
 
     def _in_regressors(self, direction: Array) -> Array:
         moved = direction[self.columns] / self.covariates.scale

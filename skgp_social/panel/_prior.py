@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, Matern, WhiteKernel
 
-from .._design import Design, Role, build_design
-from .._gp.hyperpriors import VARIANCE_SHARE, typical_length_scales
+from .._data import Design, Role, build_design
+from .._gp.fitting.hyperpriors import VARIANCE_SHARE, typical_length_scales
 from .._typing import Array, Key, TableLike, VectorLike
 from ..kernels import Columns, UnitIndicator
 
@@ -19,7 +19,11 @@ _VARIANCE_BOUNDS = (1e-7, 1e5)
 _LENGTH_SCALE_BOUNDS = (1e-3, 1e3)
 # With fewer rows per period than this, a period's intercept cannot be told from noise.
 _ROWS_PER_PERIOD = 1.5
-_MOST_PERIODS = 300
+# Each period's intercept is a column of the low-rank factor. There are too many above the first
+# number; and above the second, once periods times rows pass the third.
+_MOST_PERIODS, _FEW_PERIODS, _MOST_PERIOD_ENTRIES = 300, 50, 2e7
+# A kernel needs some term, so a linear classifier gets a constant too small to matter.
+_NO_VARIANCE = 1e-12
 
 #: The kernels of linear models: noise alone, or with intercepts for units and periods.
 LINEAR_KERNELS = ("noise", "intercepts")
@@ -114,7 +118,7 @@ def default_kernel(
             space = parts.smooth([roles["latitude"], roles["longitude"]])
             terms.append(parts.scaled(space, *(parts.smooth([i]) for i in time)))
     terms += [default_noise(variance)] if noisy else []
-    return reduce(operator.add, terms) if terms else ConstantKernel(1e-12, "fixed")
+    return reduce(operator.add, terms) if terms else ConstantKernel(_NO_VARIANCE, "fixed")
 
 
 def _has_too_many_periods(design: Design) -> bool:
@@ -123,7 +127,8 @@ def _has_too_many_periods(design: Design) -> bool:
     Leaving them out spares the effects, which the periods' covariate means protect.
     """
     n_periods = len(np.unique(design.rows.values[:, design.schema.roles["time"]]))
-    return n_periods > _MOST_PERIODS or (n_periods > 50 and n_periods * len(design.y) > 2e7)
+    large = n_periods > _FEW_PERIODS and n_periods * len(design.y) > _MOST_PERIOD_ENTRIES
+    return large or n_periods > _MOST_PERIODS
 
 
 class _Parts:

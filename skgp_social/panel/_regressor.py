@@ -8,23 +8,26 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
-from .._arrays.groups import Groups
 from .._arrays.linalg import covariance_root
-from .._design import Design, Rows, ScoreMixin, check_choice
-from .._effects import Change, Estimates, Summary
-from .._gp.evidence import LogPosterior
-from .._gp.kinks import Kinks
+from .._data import Design, Rows, check_choice
+from .._effects import ScoreMixin
+from .._likelihoods import Gaussian
+from .._reporting import Summary
 from .._resources import require_memory
 from .._threads import one_thread
 from .._typing import Array, Key, TableLike
+from ._estimator import PanelGP
+from ._fitting import LatentScale
 from ._prior import intercept_roles, outcome_variance
-from ._reading import ReadablePanelGP
+from ._report import summarise
 
 # The mean's prior standard deviation per orthonormal direction, over the outcome's. It shrinks a
 # slope by at most 1e-4 / n of itself, which leaves least squares as good as untouched.
 _MEAN_WIDTH = 100.0
+# With more periods, the summary's fixed effects leave out the intercepts, which would be slow. The
+# covariates' means alone give the same slopes.
+_MOST_INTERCEPT_PERIODS = 100
 _LINEAR_MODELS = {
     "pooled": {"kernel": "noise", "mean": "linear"},
     "random": {"kernel": "intercepts", "mean": "linear"},
@@ -32,7 +35,7 @@ _LINEAR_MODELS = {
 }
 
 
-class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
+class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
     """Gaussian-process regression for panel data, with marginal effects.
 
     Without `unit` and `time` it is a cross-sectional model, and with `time` alone a single
@@ -100,7 +103,7 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
     True
     """
 
-    _objective, _is_noisy = LogPosterior, True
+    _likelihood, _outcome = Gaussian(), "number"
 
     def __init__(
         self,
@@ -187,17 +190,17 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
         """
         if return_std and return_cov:
             raise ValueError("At most one of return_std and return_cov can be requested.")
-        rows = self._new_rows(X)
+        rows, model = self._new_rows(X), self._model
         if return_cov:
             mean, covariance = self._joint(rows, include_noise)
             return rows.align(mean), rows.align(rows.align(covariance), axis=1)
         if not return_std:
             with one_thread():
-                mean = self.posterior_.means(self.space_.values(rows.values))
-            return rows.align(self.offset_ + mean)
-        mean, variance = self._latent(rows.values)
+                mean = model.posterior.means(model.space.values(rows.values))
+            return rows.align(model.offset + mean)
+        mean, variance, _ = model.latent(rows.values).marginal()
         if include_noise:
-            variance += self.posterior_.noise_variances(self.space_.inputs(rows.values))
+            variance += model.posterior.noise_variances(model.space.inputs(rows.values))
         return rows.align(mean), rows.align(np.sqrt(variance))
 
     def sample_y(
@@ -225,7 +228,9 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
         """
         rows = self._new_rows(X)
         mean, covariance = self._joint(rows, include_noise)
-        rng = check_random_state(self.random_state if random_state is None else random_state)
+        rng = check_random_state(
+            self._model.settings.random_state if random_state is None else random_state
+        )
         root = covariance_root(covariance)
         return rows.align(mean[:, None] + root @ rng.standard_normal((len(mean), n_samples)))
 
@@ -242,13 +247,14 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
             One row per row of `X`, and one column per training row that was used, under their
             indexes. Times those rows' outcomes, it is ``predict(X)``.
         """
-        rows, training = self._new_rows(X), self.design_.rows
+        rows, model = self._new_rows(X), self._model
+        training = model.design.rows
         n = len(training.values)
         require_memory(
             4 * n * len(rows.values), "A weight for each pair of rows", "Pass fewer rows"
         )
-        weights = self.posterior_.outcome_weights(self.space_.values(rows.values))
-        if self.offset_:
+        weights = model.posterior.outcome_weights(model.space.values(rows.values))
+        if model.offset:
             weights += (1 - weights.sum(axis=1, keepdims=True)) / n
         return pd.DataFrame(rows.align(weights), rows.index, training.index[training.kept])
 
@@ -266,11 +272,11 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
         pandas.DataFrame
             ``residual`` and its ``std_error``, under the training index.
         """
-        check_is_fitted(self)
+        fitted = self._fitted()
         check_choice("leave_out", leave_out, ("row", "unit"))
-        posterior, rows = self.posterior_.mode, self.design_.rows
+        posterior, rows = fitted.posterior.mode, fitted.design.rows
         model, by_unit = posterior.solver.model, leave_out == "unit"
-        if by_unit and (model.block_column is None or len(self.space_.cuts)):
+        if by_unit and (model.block_column is None or len(fitted.space.cuts)):
             raise ValueError('leave_out="unit" needs several units, not cut into stretches.')
         with one_thread():
             residuals, variances = posterior.held_out_residuals(by_unit)
@@ -285,46 +291,35 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, ReadablePanelGP):
         Summary
             It prints in a terminal and renders in a notebook.
         """
-        effects = self.marginal_effects()
-        if intercept_roles(self.design_) and not isinstance(self.kernel, str):
-            periods = self.design_.codes("time")
-            # The means alone give the same slopes, and thousands of intercepts would be slow.
-            kernel = "intercepts" if periods is None or periods.max() < 100 else "noise"
-            fixed = self.linear("fixed", kernel=kernel)._fit(self.design_).marginal_effects()
+        effects, model = self.marginal_effects(), self._model
+        if intercept_roles(model.design) and not model.settings.linear:
+            fixed = self._fixed_effects().marginal_effects()
             if "note" in fixed:
                 fixed = fixed.mask(fixed["note"] != "")
-            effects.insert(8, "fixed_effects", fixed["estimate"])
-            effects.insert(9, "its_std_error", fixed["std_error"])
-        return self._report("Panel Gaussian-process regression", effects)
+            after = effects.columns.get_loc("conf_high") + 1
+            effects.insert(after, "fixed_effects", fixed["estimate"])
+            effects.insert(after + 1, "its_std_error", fixed["std_error"])
+        return summarise(model, "Panel Gaussian-process regression", self.bic_, effects)
 
-    def _scales(self, design: Design) -> tuple[float, float, float]:
+    def _fixed_effects(self) -> "PanelGPRegressor":
+        """Fit two-way fixed effects to the same design."""
+        periods = self._model.design.codes("time")
+        few = periods is None or periods.max() < _MOST_INTERCEPT_PERIODS
+        return self.linear("fixed", kernel="intercepts" if few else "noise")._fit(
+            self._model.design
+        )
+
+    def _latent_scale(self, design: Design) -> LatentScale:
         offset = float(design.y.mean()) if self.normalize_y else 0.0
         variance = outcome_variance(design.y - (design.y.mean() if self.mean != "zero" else offset))
-        return offset, variance, _MEAN_WIDTH * outcome_variance(design.y - offset) ** 0.5
+        mean_width = _MEAN_WIDTH * outcome_variance(design.y - offset) ** 0.5
+        return LatentScale(offset, variance, mean_width)
 
     def _joint(self, rows: Rows, include_noise: bool) -> tuple[Array, Array]:
-        functional = self.space_.values(rows.values)
-        mean, covariance = self.posterior_.joint(functional)
-        doubt, codes = self._doubt(rows.values)
-        if doubt.any():
-            covariance += np.outer(doubt**0.5, doubt**0.5) * np.equal.outer(codes, codes)
+        model = self._model
+        latent = model.latent(rows.values)
+        covariance = latent.covariance()
         if include_noise:
-            noise = self.posterior_.noise_variances(functional.points[0])
+            noise = model.posterior.noise_variances(model.space.inputs(rows.values))
             covariance[np.diag_indices_from(covariance)] += noise
-        return self.offset_ + mean, covariance
-
-    def _sum(
-        self,
-        values: Array,
-        variants: Sequence[Array],
-        signs: Array,
-        groups: Groups | None,
-        kinks: Sequence[Kinks | None] = (),
-    ) -> Estimates:
-        each = np.broadcast_to(signs, (len(values), len(variants)))
-        found = self._summarise(self.space_.combination(values, variants, each), groups, kinks)
-        return found._replace(mean=found.mean + each[0].sum() * self.offset_)
-
-    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
-        direction = Change(position).direction(self.design_.schema)
-        return self._summarise(self.space_.slopes(values, position, direction), groups)
+        return latent.mean, covariance

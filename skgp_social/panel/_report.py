@@ -1,13 +1,34 @@
-"""A panel and its solver in words, for a summary."""
+"""The summary of a panel model."""
 
 import numpy as np
+import pandas as pd
 
-from .._design import Design
-from .._gp.solver import Solver
-from .._gp.structured import StructuredSolver
+from .._data import Design
+from .._reporting import Summary
+from ._model import PanelModel
 
 
-def panel_facts(design: Design) -> dict[str, str]:
+def summarise(model: PanelModel, title: str, bic: float, effects: pd.DataFrame) -> Summary:
+    """Describe the data and the fit, above the `effects`."""
+    solver, facts = model.posterior.mode.solver, _panel_facts(model.design)
+    if len(model.space.cuts):
+        facts["Long units"] = f"cut into {len(model.space.cuts) + 1} independent stretches of time"
+    clusters = "row" if solver.model.block_column is None else "unit"
+    robust = f"the larger of the posterior variance and the variance clustered by {clusters}"
+    variance = robust if model.settings.variance == "robust" else "the posterior variance"
+    facts |= {
+        "Mean": model.space.layout.mean,
+        "Kernel": str(model.kernel),
+        "Solver": solver.describe(),
+        "Hyperparameters": "integrated out" if model.posterior.draws else "at their mode",
+        "Log evidence": f"{model.log_evidence:,.2f}",
+        "BIC": f"{bic:,.2f}",
+        "Intervals": f"95%, from {variance}",
+    }
+    return Summary(title, facts, {"Average effects": effects})
+
+
+def _panel_facts(design: Design) -> dict[str, str]:
     """Describe the rows, the units and the periods."""
     facts = design.facts()
     units, periods = design.codes("unit"), design.codes("time")
@@ -27,12 +48,3 @@ def panel_facts(design: Design) -> dict[str, str]:
             f"{np.sum(counts > 1):,} with several rows"
         )
     return facts
-
-
-def describe_solver(solver: Solver) -> str:
-    """Name the solver, with the rank and the error of any approximation."""
-    if not isinstance(solver, StructuredSolver):
-        return "dense"
-    error = sum(term.error for term in solver.terms) / 2
-    bound = f"expected error in the log evidence below {error:.2g}"
-    return f"structured, rank {solver.n_anchors}, {bound}"

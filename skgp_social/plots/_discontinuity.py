@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._arrays.groups import Groups
+from .._effects import fitted_model
 from ..rd._effect import discontinuity
 from ._display import (
     GREY,
@@ -19,7 +20,10 @@ from ._display import (
     name_rows,
 )
 
+# Enough for a curve to look smooth in print.
 _POINTS_PER_CURVE = 200
+# By default the farthest rows are left out, since a long tail would squeeze the rest.
+_SHARE_SHOWN = 0.98
 
 
 class DiscontinuityDisplay(Display):
@@ -49,8 +53,8 @@ class DiscontinuityDisplay(Display):
         default, that of the nearest 98% of each side's rows. For a fuzzy design this is the
         jump in the outcome, not the ratio.
         """
-        estimator._require_effect(level)
-        curves = estimator.curves_
+        model = fitted_model(estimator)
+        curves = model.require_effect(level)
         study, cutoff = curves.study, curves.settings.cutoff
         typical = np.average(study.covariates, axis=0, weights=study.weights)
         adjusted = study.y - (study.covariates - typical) @ curves.slopes
@@ -58,13 +62,13 @@ class DiscontinuityDisplay(Display):
         for treated, piece in zip((False, True), curves.splines.pieces, strict=True):
             distance = np.where(study.treated == treated, np.abs(study.score), np.nan)
             reach = (
-                np.nanquantile(distance, 0.98)
+                np.nanquantile(distance, _SHARE_SHOWN)
                 if window is None
                 else min(window, np.nanmax(distance))
             )
             score = piece.direction * np.linspace(0, reach, _POINTS_PER_CURVE)
             basis = curves.splines.basis(score, np.full(len(score), treated)).matrix
-            columns = curves.pointwise(basis, typical[None]).columns(level)
+            columns = curves.pointwise(basis, typical[None]).marginal().columns(level)
             lines.append(pd.DataFrame({"treated": treated, "running": cutoff + score} | columns))
 
             if (rows := distance <= reach).any():
@@ -72,7 +76,7 @@ class DiscontinuityDisplay(Display):
                 codes = np.unique(np.searchsorted(edges, distance[rows]), return_inverse=True)[1]
                 points = np.column_stack([cutoff + study.score[rows], adjusted[rows]])
                 bins.extend(Groups.averaging(codes, study.weights[rows]).matrix @ points)
-        name = f"{curves.settings.name}" + " minus its cutoff" * isinstance(estimator.cutoff, str)
+        name = f"{curves.settings.name}" + " minus its cutoff" * ("cutoff" in model.schema.roles)
         table = pd.concat(lines, ignore_index=True)
         means = pd.DataFrame(bins, columns=["running", "mean"])
         return cls(table, means, discontinuity(curves, level), name).plot(ax)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .._design import plain
+from .._data import plain
 
 # From Okabe and Ito's palette for colour-blind readers. They differ in lightness too.
 BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#777777"

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from .._effects import fitted_model
 from .._effects.pipelines import marginal_effects
-from .._effects.tables import row_labels
+from .._reporting import row_labels
 from .._typing import Key, Labels, TableLike
 from ._display import GREY, Display, RowsDisplay, draw_band, draw_intervals, name_axes, name_rows
 
+# More marks merge into a solid bar, and bloat a vector figure.
 _MOST_RUG_MARKS = 1000
 
 
@@ -46,7 +48,10 @@ class ResponseCurveDisplay(Display):
         """Plot a panel model's ``response_curve(variable, **options)``."""
         if options.get("by") is not None:
             raise ValueError("Draw one group per call: pass its rows as X, and its own ax.")
-        table, design = estimator.response_curve(variable, **options), estimator.design_
+        table, design = (
+            estimator.response_curve(variable, **options),
+            fitted_model(estimator).design,
+        )
         position = design.schema.names.index(table["term"].iloc[0])
         if design.schema.n_categories(position):
             return cls(table).plot(ax)

@@ -10,19 +10,21 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.base import is_classifier
 
-from .._design import check_choice, listing
-from .._design.columns import DateColumn
-from .._design.tables import as_table, as_vector
-from .._effects import Estimates
+from .._data import check_choice, listing
+from .._data.columns import DateColumn
+from .._data.tables import as_table, as_vector
+from .._effects import fitted_model, read_rows
+from .._inference import Estimates
 from .._typing import TableLike, VectorLike
 from ._display import LITERAL, ORANGE, Display, draw_band, name_axes, text
 
+# Two rows of panels by default, and at most what a page can show legibly.
 _DEFAULT_UNITS, _MOST_UNITS = 6, 48
 
 
 def _role_columns(estimator: Any, X: TableLike, *roles: str) -> pd.DataFrame:
     """Return the columns of `X` that have these roles, named for the roles."""
-    schema = estimator.design_.schema
+    schema = fitted_model(estimator).design.schema
     if absent := [role for role in roles if role not in schema.roles]:
         raise ValueError(f"This plot needs a model that was fitted with {listing(absent)}.")
     table = as_table(X, schema.names)
@@ -59,7 +61,7 @@ class UnitTrendsDisplay(Display):
             raise TypeError(
                 "UnitTrendsDisplay needs a regressor. For a classifier, see components()."
             )
-        table, rows = _role_columns(estimator, X, "unit", "time"), estimator._new_rows(X)
+        table, rows = _role_columns(estimator, X, "unit", "time"), read_rows(estimator, X)
         present = table["unit"][rows.kept].unique()
         units = list(present[:_DEFAULT_UNITS] if units is None else units)
         if not 0 < len(units) <= _MOST_UNITS or not set(units) <= set(present):
@@ -69,7 +71,7 @@ class UnitTrendsDisplay(Display):
         chosen = table["unit"].isin(units).to_numpy() & rows.kept
         mean, std = estimator.predict(as_table(X).iloc[chosen], return_std=True, include_noise=True)
 
-        design, values = estimator.design_, rows.values[chosen[rows.kept]]
+        design, values = fitted_model(estimator).design, rows.values[chosen[rows.kept]]
         unit, time = (values[:, design.schema.roles[role]] for role in ("unit", "time"))
         last = pd.Series(design.role("time")).groupby(design.role("unit")).max().reindex(unit)
         table = table[chosen].assign(

@@ -7,9 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
+from .._effects import fitted_model
 from .._typing import TableLike
 from ._display import BLUE, ORANGE, RowsDisplay, draw_intervals, name_axes, name_rows, text
 
+# More names would overlap on a page.
 _MOST_NAMED_AREAS = 60
 
 
@@ -24,7 +26,7 @@ class AreaEstimatesDisplay(RowsDisplay):
         cls, estimator: Any, frame: TableLike, *, ax: Axes | None = None, **options: Any
     ) -> Self:
         """Plot a stack's ``poststratify(frame, **options)``."""
-        population = estimator._population(frame, options.get("count", "count"))
+        population = fitted_model(estimator).population(frame, options.get("count", "count"))
         raw = population.survey_means(*population.groups(options.get("by")))["raw_mean"]
         return cls(estimator.poststratify(frame, **options).assign(raw_mean=raw)).plot(ax)
 

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .._design import Design, Role, Schema
+from .._data import Design, Role, Schema
+from .._storage import stored
 from .._typing import Array, Key, Mask
 from ._study import Study
 
 RULES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+# Relative differences that rounding explains: after some arithmetic, and after storage as float32.
+_ROUNDING, _SINGLE_ROUNDING = 1e-9, 1e-7
 
 
 def discontinuity_roles(
@@ -33,13 +36,14 @@ def _same_number(a: Array, b: Array) -> Mask:
     """Flag pairs that differ only by rounding, or because one was stored as float32."""
     gaps = np.abs(a - b)
     same = gaps <= 4 * np.spacing(np.abs(b))
-    near = np.flatnonzero(~same & (gaps <= 1e-7 * np.abs(b)))
-    for stored, typed in ((a[near], b[near]), (b[near], a[near])):
-        narrow = stored.astype("f4")
-        same[near] |= (narrow == stored) & (narrow.astype(str).astype(float) == typed)
+    near = np.flatnonzero(~same & (gaps <= _SINGLE_ROUNDING * np.abs(b)))
+    for saved, typed in ((a[near], b[near]), (b[near], a[near])):
+        narrow = saved.astype("f4")
+        same[near] |= (narrow == saved) & (narrow.astype(str).astype(float) == typed)
     return same
 
 
+@stored("assignment")
 @dataclass(frozen=True)
 class Assignment:
     """The rule that treats a row. `cutoff` is zero if each row brings its own."""
@@ -65,7 +69,7 @@ class Assignment:
 
     def outside_donut(self, score: Array) -> Mask:
         """Flag the rows that a study uses."""
-        return np.abs(score) >= self.donut * (1 - 1e-9)
+        return np.abs(score) >= self.donut * (1 - _ROUNDING)
 
     def study(self, design: Design) -> Study:
         """Return the training rows outside the donut as a study."""

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._arrays.influence import Influence
-from .._arrays.linalg import covariance_root, row_norms, squared_lengths
+from .._arrays.linalg import covariance_root, squared_lengths
 from .._arrays.span import Span
-from .._effects import Estimates
+from .._inference import ClusterScores, Deferred, JointEstimates, Root, VarianceRule
 from .._typing import Array, Mask, Sparse
 from ._basis import Basis
 from ._spline import Splines
 from ._study import Settings, Study
 
-# A sandwich can be near zero by chance, as when a rare outcome never occurs near the cutoff.
-_LEAST_SHARE_OF_POSTERIOR = 0.5
+# A local noise variance leans on the overall one by this many rows' worth, for where rows are few.
+_NOISE_PRIOR_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ class Curves:
         Each row's weight over its noise variance.
     smoother : ndarray of shape (size, size)
         ``coefficients = smoother @ basis.T @ (precision * adjusted outcome)``.
-    covariance : ndarray of shape (size, size)
-        Of the coefficients, given the slopes.
+    covariance, noise_covariance : ndarray of shape (size, size)
+        The coefficients' posterior covariance given the slopes, and the part of it that is noise.
     coefficients, slopes : ndarray
         Those of the study's outcome.
     span, slope_weights
@@ -42,9 +41,11 @@ class Curves:
     settings: Settings
     splines: Splines
     basis: Basis
+    rule: VarianceRule
     precision: Array
     smoother: Array
     covariance: Array
+    noise_covariance: Array
     coefficients: Array
     slopes: Array
     span: Span
@@ -63,67 +64,105 @@ class Curves:
         adjusted = self.study.adjusted(outcome, self.slope_weights)[0]
         return adjusted - basis @ (self.smoother @ (basis.T @ (self.precision * adjusted)))
 
-    def pointwise(self, on_curves: Sparse, on_slopes: Array) -> Estimates:
+    def pointwise(self, on_curves: Sparse, on_slopes: Array) -> JointEstimates:
         """Estimate one functional per row, with its posterior variance."""
         pulled = self.basis.matrix.T @ (self.precision[:, None] * self.study.covariates)
         net = on_slopes - on_curves @ (self.smoother @ pulled)
         slope_covariance = self.slope_weights.T @ (self.slope_weights / self.precision[:, None])
-        variance = squared_lengths(on_curves, covariance_root(self.covariance))
-        variance += row_norms(net @ covariance_root(slope_covariance))
-        return Estimates(self.means(on_curves, on_slopes), variance)
+
+        def through_curves(covariance: Array) -> Deferred:
+            variances = squared_lengths(on_curves, covariance_root(covariance))
+            return Deferred(variances, lambda: on_curves @ (on_curves @ covariance).T)
+
+        parts = {
+            "posterior": through_curves(self.covariance),
+            "noise": through_curves(self.noise_covariance),
+            "covariates": Root(net @ covariance_root(slope_covariance)),
+        }
+        return JointEstimates(self.means(on_curves, on_slopes), parts, self.rule)
 
     def weights(self, on_curves: Array, on_slopes: Array | float = 0.0) -> Array:
-        """Return the w for which one functional's estimate is ``w @ outcome``."""
-        direct = self.precision * (self.basis.matrix @ (self.smoother @ on_curves))
-        return direct + self.slope_weights @ (on_slopes - direct @ self.study.covariates)
+        """Return the W of shape (n, k) for which k functionals' estimates are ``outcome @ W``."""
+        direct = self.precision[:, None] * (self.basis.matrix @ (self.smoother @ on_curves.T))
+        if not self.slope_weights.size:
+            return direct
+        return direct + self.slope_weights @ (on_slopes - direct.T @ self.study.covariates).T
 
-    def estimate(
-        self, on_curves: Array, on_slopes: Array | float = 0.0, others: tuple[Array, ...] = ()
-    ) -> tuple[Estimates, Influence]:
-        """Estimate one contrast of the study's outcome, and then of any `others`."""
-        weights = self.weights(on_curves, on_slopes)
-        residuals = np.column_stack([self.residuals(), *map(self.residuals, others)])
-        influence, sampling = self._influence(weights, residuals)
-        direct = self.basis.matrix @ (self.smoother @ on_curves)
-        shape = on_curves @ self.covariance @ on_curves - self.precision @ direct**2
-        mean = np.array([weights @ (y - y.mean()) for y in (self.study.y, *others)])
-        posterior = np.full(len(mean), sampling + max(shape, 0.0))
-        if self.settings.variance == "posterior":
-            return Estimates(mean, posterior), influence
-        least = _LEAST_SHARE_OF_POSTERIOR * posterior
-        return Estimates.robust(mean, posterior, influence, least), influence
+    def contrasts(self, on_curves: Array, on_slopes: Array | float = 0.0) -> JointEstimates:
+        """Estimate k contrasts of the study's outcome, given as rows of `on_curves`."""
+        weights, y = self.weights(on_curves, on_slopes), self.study.y
+        noise = weights.T @ (weights / self.precision[:, None])
+        scores = None
+        if self.settings.variance == "robust":
+            scores = self._scores(weights, self.residuals()[:, None])
+        return self._joint((y - y.mean()) @ weights, noise, self._shape(on_curves), scores)
 
-    def _influence(self, weights: Array, residuals: Array) -> tuple[Influence, float]:
-        """Return the sandwich of ``weights @ outcome``, and its variance under the model."""
-        fitted: Array
+    def contrast_with(self, on_curves: Array, other: Array) -> JointEstimates:
+        """Estimate one contrast of the study's outcome, and the same of an `other` outcome.
+
+        The model describes the study's outcome alone. Of the other, only the sandwich is known.
+        """
+        weights, outcomes = self.weights(on_curves)[:, 0], np.array([self.study.y, other])
+        residuals = np.column_stack([self.residuals(), self.residuals(other)])
+        scores = self._scores(weights[:, None], residuals)
+        noise, shape = scores.scores.T @ scores.scores, np.zeros((2, 2))
+        noise[0, 0], shape[0, 0] = weights**2 @ (1 / self.precision), self._shape(on_curves).item()
+        mean = (outcomes - outcomes.mean(axis=1, keepdims=True)) @ weights
+        return self._joint(
+            mean, noise, shape, scores if self.settings.variance == "robust" else None
+        )
+
+    def _shape(self, on_curves: Array) -> Array:
+        """Return the posterior covariance of functionals that is not due to noise."""
+        return on_curves @ (self.covariance - self.noise_covariance) @ on_curves.T
+
+    def _joint(
+        self, mean: Array, noise: Array, shape: Array, scores: ClusterScores | None
+    ) -> JointEstimates:
+        parts = {"posterior": Deferred.of(noise + shape), "noise": Deferred.of(noise)}
+        if scores is None:
+            return JointEstimates(mean, parts, self.rule)
+        sandwich = {"sandwich": Root(scores.scores.T)}
+        return JointEstimates(mean, parts | sandwich, self.rule, scores.df, len(scores.scores))
+
+    def _scores(self, weights: Array, residuals: Array) -> ClusterScores:
+        """Return the scores of ``outcome @ weights``, for several weights or several outcomes."""
+        scores, variances = weights * residuals, weights**2 / self.precision[:, None]
         if self.study.clusters is None:
-            scores, variances = weights[:, None] * residuals, weights**2 / self.precision
-            fitted = weights**2 * self.basis.quadratic_forms(self.smoother)
+            fitted = weights**2 * self.basis.quadratic_forms(self.smoother)[:, None]
         else:
-            sums = self.study.cluster_sums(weights)
-            scores, variances = sums @ residuals, sums @ (weights / self.precision)
-            fitted = squared_lengths(sums @ self.basis.matrix, covariance_root(self.smoother))
+            sums, root = (
+                self.study.cluster_sums(np.ones(len(weights))),
+                covariance_root(self.smoother),
+            )
+            scores, variances = sums @ scores, sums @ variances
+            fitted = np.column_stack(
+                [squared_lengths((sums * w).tocsr() @ self.basis.matrix, root) for w in weights.T]
+            )
         # The covariates' slopes use up their share of the residuals too.
         expected = (variances - fitted) * (1 - self.span.axes.shape[1] / len(weights))
-        return Influence.of_clusters(scores, variances[:, None], expected[:, None]), variances.sum()
+        return ClusterScores.corrected(scores, variances, expected)
 
     def noise(self, basis: Sparse) -> Array:
         """Return the variance of one observation where the splines take the values `basis`."""
         squares, seen = self.residuals() ** 2, self.basis.matrix
-        # Local averages, each with a few rows' worth of the overall one.
-        local = (seen.T @ squares + 5 * squares.mean()) / (seen.sum(axis=0) + 5)
+        totals = seen.T @ squares + _NOISE_PRIOR_ROWS * squares.mean()
+        local = totals / (seen.sum(axis=0) + _NOISE_PRIOR_ROWS)
         return (abs(basis) @ local) / abs(basis).sum(axis=1)
 
-    def beyond(self, score: Array, treated: Mask, order: int = 0) -> Array:
-        """Return the variance that unknown curvature adds past the last row on a side."""
-        variance, splines = np.zeros(len(score)), self.splines
+    def extrapolation_errors(self, score: Array, treated: Mask, order: int = 0) -> Array:
+        """Return the standard error that unknown curvature adds past the last row on a side."""
+        errors, splines = np.zeros(len(score)), self.splines
         for piece, span, rows in zip(
             splines.pieces, splines.spans, splines.members(treated), strict=True
         ):
             distance = piece.distance(score[rows])
             excess = np.abs(distance - distance.clip(0.0, piece.breaks[-1]))
             bends = piece.functions(piece.breaks[len(piece.breaks) // 2 :], 2)
-            doubt = np.diag(bends @ self.covariance[span, span] @ bends.T)
-            curvature = np.mean((bends @ self.coefficients[span]) ** 2 + doubt)
-            variance[rows] = curvature * (excess if order else excess**2 / 2) ** 2
-        return variance
+            parts = {"posterior": self.covariance, "noise": self.noise_covariance}
+            variances = self.rule.variances(
+                {name: np.diag(bends @ part[span, span] @ bends.T) for name, part in parts.items()}
+            )
+            curvature = np.sqrt(np.mean((bends @ self.coefficients[span]) ** 2 + variances))
+            errors[rows] = curvature * (excess if order else excess**2 / 2)
+        return errors

@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._effects import Estimates
 from .._threads import one_thread
 from .._typing import Indices
 from ._curves import Curves
@@ -20,7 +18,7 @@ _NUMBERS = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_h
 
 def discontinuity(curves: Curves, level: float, order: int = 0) -> dict[str, float]:
     """Return the table's numbers for the jump in the outcome (`order` 0) or in its slope (1)."""
-    return _numbers(curves.estimate(curves.splines.discontinuity(order))[0], level)
+    return curves.contrasts(curves.splines.discontinuity(order)).marginal().row(level)
 
 
 def effect(curves: Curves, level: float, order: int = 0) -> dict[str, float]:
@@ -29,28 +27,10 @@ def effect(curves: Curves, level: float, order: int = 0) -> dict[str, float]:
     The ratio's interval holds every value b for which ``y - b * take_up`` has no significant
     jump (Anderson and Rubin 1949), so it stays valid however little take-up jumps.
     """
-    y, take_up = curves.study.y, curves.study.take_up
-    if take_up is None:
+    if curves.study.take_up is None:
         return discontinuity(curves, level, order)
-    contrast, unit = curves.splines.discontinuity(order), y.std() / take_up.std()
-    estimates, influence = curves.estimate(contrast, others=(unit * take_up, y + unit * take_up))
-    (rise, run, _), (of_y, of_run, of_sum) = estimates.mean, influence.observed
-    # The variance of the jump in y - b * take_up is at_zero - 2 b cross + b**2 of_run.
-    at_zero, cross = estimates.variance[0], (of_sum - of_y - of_run) / 2
-    df = np.broadcast_to(estimates.df, 3)[0]
-    critical = stdtrit(df, (1 + level) / 2) ** 2
-
-    ratio = rise / run if run else np.nan
-    # The interval lies between the roots of a * b**2 - 2 * half * b + c.
-    a, half = run**2 - critical * of_run, rise * run - critical * cross
-    c = rise**2 - critical * at_zero
-    low, high = -np.inf, np.inf
-    if a > 0:
-        low, high = (half + np.array([-1, 1]) * np.sqrt(max(half**2 - a * c, 0.0))) / a
-    error = np.sqrt(max(at_zero - 2 * ratio * cross + ratio**2 * of_run, 0.0)) / abs(run or 1.0)
-    test = Estimates(np.array([rise * np.sign(run)]), np.array([at_zero]), df)
-    scaled = {"estimate": ratio, "std_error": error, "conf_low": low, "conf_high": high}
-    return _numbers(test, level) | {name: float(unit * value) for name, value in scaled.items()}
+    jumps = curves.contrast_with(curves.splines.discontinuity(order), curves.study.take_up)
+    return jumps.ratio(level)
 
 
 def refit(study: Study, settings: Settings, level: float) -> dict[str, Any]:
@@ -66,7 +46,3 @@ def by_group(curves: Curves, codes: Indices, n_groups: int, level: float) -> pd.
     groups = (curves.study[codes == group] for group in range(n_groups))
     fits = Parallel()(delayed(refit)(study, curves.settings, level) for study in groups)
     return pd.DataFrame(fits).drop(columns="n_rows").fillna({"note": ""})
-
-
-def _numbers(estimates: Estimates, level: float) -> dict[str, float]:
-    return {name: float(values[0]) for name, values in estimates.columns(level).items()}

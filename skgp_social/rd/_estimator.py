@@ -8,39 +8,30 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin, clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.validation import check_is_fitted
 
-from .._arrays.groups import Groups
-from .._design import (
-    ScoreMixin,
-    build_design,
-    check_choice,
-    check_number,
-    record_features,
-)
-from .._design.groups import grouping_columns, number_groups
-from .._effects import Change, EffectsMixin, Estimates, Summary, Verdict
-from .._effects.estimates import check_level
-from .._effects.tables import labelled_table
+from .._data import build_design, check_choice, check_number
+from .._data.groups import grouping_columns, number_groups
+from .._effects import EffectsEstimator, ScoreMixin
+from .._reporting import Summary, labelled_table
 from .._threads import one_thread
 from .._typing import Array, Key, TableLike, VectorLike
 from ._assignment import RULES, Assignment, discontinuity_roles
 from ._effect import by_group, discontinuity, effect
 from ._fitting import fit_curves
-from ._functionals import combination, running_slope
-from ._identification import judge, refusal
+from ._model import DiscontinuityModel
 from ._power import power
 from ._report import side_table, study_facts
 from ._robustness import robustness
 from ._study import Settings
 
+# A summary lists each cutoff's effect, unless they would fill more than a screen.
 _MOST_LISTED_CUTOFFS = 20
 
 
-class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEstimator):
+class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[DiscontinuityModel]):
     """Regression discontinuity with a Gaussian process on each side of the cutoff.
 
     Every column of ``X`` without a role is a pre-treatment covariate, and enters linearly.
@@ -151,18 +142,17 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         if len(study.y) == 0 or np.ptp(study.score) == 0:
             raise ValueError(f"{running.name!r} needs several distinct values outside any donut.")
         plug_in = self.plug_in or self.method == "global" or self.kernel is not None
+        kernel = None if self.kernel is None else clone(self.kernel)
         settings = Settings(
-            self.method, plug_in, self.undersmooth, self.variance, self.kernel, running.name, cutoff
+            self.method, plug_in, self.undersmooth, self.variance, kernel, running.name, cutoff
         )
         with one_thread():
             curves = fit_curves(study, settings)
 
-        self.design_, self.assignment_ = design, assignment
-        self.curves_, self.kernels_ = curves, curves.kernels
-        record_features(self, design)
+        model = DiscontinuityModel(design, self.cutoff, assignment, curves)
         if len(curves.splines.pieces) == 1:
-            warnings.warn(f"{self._problem()} One curve is fitted, with no jump.", stacklevel=2)
-        return self
+            warnings.warn(f"{model.problem} One curve is fitted, with no jump.", stacklevel=2)
+        return self._keep(model, kernels_=curves.kernels)
 
     def predict(
         self, X: TableLike, return_std: bool = False, *, include_noise: bool = False
@@ -183,14 +173,12 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         std : ndarray of shape (n_rows,)
             If `return_std`.
         """
-        rows, curves = self._new_rows(X), self.curves_
-        sides = self.assignment_.sides(rows.values)
-        basis = curves.splines.basis(*sides).matrix
-        covariates = self.assignment_.covariates(rows.values)
+        rows, model = self._new_rows(X), self._model
+        curves, assignment = model.curves, model.assignment
         if not return_std:
-            return rows.align(curves.means(basis, covariates))
-        mean, variance, _ = curves.pointwise(basis, covariates)
-        variance += curves.beyond(*sides) + (curves.noise(basis) if include_noise else 0.0)
+            basis = curves.splines.basis(*assignment.sides(rows.values)).matrix
+            return rows.align(curves.means(basis, assignment.covariates(rows.values)))
+        mean, variance, _ = model.predictions(rows.values, include_noise).marginal()
         return rows.align(mean), rows.align(np.sqrt(variance))
 
     def first_difference(
@@ -232,17 +220,17 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
             return super().first_difference(
                 variable, low, high, X, by=by, average=average, level=level, weights=weights
             )
-        if not (low is high is X is weights is None and average):
+        if not average or any(given is not None for given in (low, high, X, weights)):
             raise ValueError("The effect at the cutoff takes only by and level. Name a variable.")
-        self._require_effect(level)
+        model = self._fitted()
+        curves, design, assignment = model.require_effect(level), model.design, model.assignment
         if by is None:
             with one_thread():
-                return self._row("treated - untreated", effect(self.curves_, level))
-        design = self.design_
+                return _row(model.term, "treated - untreated", effect(curves, level))
         codes, labels = number_groups(grouping_columns(by, design.schema, design.rows, None))
-        used = self.assignment_.outside_donut(self.assignment_.sides(design.rows.values)[0])
-        numbers = by_group(self.curves_, codes[used], len(labels), level)
-        head = {"term": [self._term], "contrast": ["treated - untreated"]}
+        used = assignment.outside_donut(assignment.sides(design.rows.values)[0])
+        numbers = by_group(curves, codes[used], len(labels), level)
+        head = {"term": [model.term], "contrast": ["treated - untreated"]}
         return labelled_table(head, labels, dict(numbers.items()))
 
     def marginal_effects(
@@ -272,13 +260,13 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
         table = super().marginal_effects(
             X, variables=variables, by=by, average=average, level=level, weights=weights
         )
-        curves = self.curves_
+        model, curves = self._model, self._model.curves
         whole = X is None and by is None and average
-        if not (whole and table["term"].isin([curves.settings.name]).any()) or self._problem():
+        if not (whole and table["term"].isin([curves.settings.name]).any()) or model.problem:
             return table
-        kinks = [self._row("kink", discontinuity(curves, level, 1), curves.settings.name)]
-        if self.treatment is not None:
-            kinks.append(self._row("kink ratio", effect(curves, level, 1)))
+        kinks = [_row(curves.settings.name, "kink", discontinuity(curves, level, 1))]
+        if curves.study.take_up is not None:
+            kinks.append(_row(model.term, "kink ratio", effect(curves, level, 1)))
         return pd.concat([table, *kinks], ignore_index=True).fillna({"note": ""})
 
     def robustness(
@@ -309,14 +297,14 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
             placebo cutoffs, donuts, other values of `undersmooth`, and the jump in the running
             variable's density (if the package rddensity is installed).
         """
-        self._require_effect(level)
-        schema, placebos = self.design_.schema, None
+        model = self._fitted()
+        curves, schema, placebos = model.require_effect(level), model.schema, None
         if placebo_cutoffs is not None:
             running = schema.columns[schema.roles["running"]]
-            placebos = running.encode_values(placebo_cutoffs) - self.assignment_.cutoff
+            placebos = running.encode_values(placebo_cutoffs) - model.assignment.cutoff
         names = [name for i in schema.covariates for name in schema.feature_names(i)]
         radii = None if donuts is None else np.asarray(donuts, float)
-        return robustness(self.curves_, names, placebos, radii, level, n_jobs)
+        return robustness(curves, names, placebos, radii, level, n_jobs)
 
     def power(
         self,
@@ -349,11 +337,11 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
             truth's (``exaggeration``, the type M ratio of Gelman and Carlin 2014) and the share
             with the ``wrong_sign``; and the intervals' ``coverage``.
         """
-        self._require_effect(level)
+        curves = self._fitted().require_effect(level)
         check_scalar(n_draws, "n_draws", Integral, min_val=1)
         seeds = check_random_state(random_state).randint(2**31 - 1, size=n_draws)
         effects = pd.unique(np.asarray_chkfinite(effect, float).ravel())
-        return power(self.curves_, effects, level, seeds, n_jobs)
+        return power(curves, effects, level, seeds, n_jobs)
 
     def summary(self) -> Summary:
         """Report the design, the effect, and the rows behind it on each side.
@@ -364,55 +352,18 @@ class GPRegressionDiscontinuity(ScoreMixin, EffectsMixin, RegressorMixin, BaseEs
             It prints in a terminal and renders in a notebook.
         """
         tables = {"Effect at the cutoff": self.first_difference()}
-        study, settings = self.curves_.study, self.curves_.settings
-        if study.take_up is not None:
+        model, curves = self._model, self._model.curves
+        if curves.study.take_up is not None:
             with one_thread():
-                first = fit_curves(replace(study, y=study.take_up), settings)
-            tables["First stage"] = self._row("jump", discontinuity(first, 0.95))
-        cutoffs = self.design_.role("cutoff")
+                first = fit_curves(replace(curves.study, y=curves.study.take_up), curves.settings)
+            tables["First stage"] = _row(model.term, "jump", discontinuity(first, 0.95))
+        cutoffs = model.design.role("cutoff")
         if cutoffs is not None and len(np.unique(cutoffs)) <= _MOST_LISTED_CUTOFFS:
-            tables["Effect at each cutoff"] = self.first_difference(by=self.cutoff)
-        facts = study_facts(self.design_, self.curves_, self.get_params(deep=False))
-        return Summary(
-            "Regression discontinuity", facts, tables | {"Sides": side_table(self.curves_)}
-        )
+            tables["Effect at each cutoff"] = self.first_difference(by=model.cutoff)
+        tables["Sides"] = side_table(curves)
+        return Summary("Regression discontinuity", study_facts(model), tables)
 
-    def _headline(self) -> tuple[pd.DataFrame, int]:
-        return self.first_difference(), len(self.curves_.study.y)
 
-    @property
-    def _term(self) -> Any:
-        schema = self.design_.schema
-        return schema.names[schema.roles.get("treatment", schema.roles["running"])]
-
-    def _row(self, contrast: str, numbers: dict[str, float], term: Any = None) -> pd.DataFrame:
-        cells = {"term": self._term if term is None else term, "contrast": contrast} | numbers
-        return pd.DataFrame({name: [cell] for name, cell in cells.items()})
-
-    def _problem(self) -> str | None:
-        return refusal(self.design_, self.curves_.study, self.cutoff)
-
-    def _require_effect(self, level: float) -> None:
-        check_is_fitted(self)
-        check_level(level)
-        if problem := self._problem():
-            raise ValueError(problem)
-
-    def _movable(self) -> list[int]:
-        return [self.design_.schema.roles["running"], *self.design_.schema.covariates]
-
-    def _shown(self) -> list[int]:
-        return self._movable()
-
-    def _judge(self, position: int, direction: Array) -> Verdict:
-        return judge(self.design_, self.curves_.span, position, direction)
-
-    def _combine(
-        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
-    ) -> Estimates:
-        return combination(self.curves_, self.assignment_, variants, signs, groups)
-
-    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
-        if position == self.design_.schema.roles["running"]:
-            return running_slope(self.curves_, self.assignment_, values, groups)
-        return self._estimate(Change(position, 0.0, 1.0), values, groups)
+def _row(term: Any, contrast: str, numbers: dict[str, float]) -> pd.DataFrame:
+    cells = {"term": term, "contrast": contrast} | numbers
+    return pd.DataFrame({name: [cell] for name, cell in cells.items()})

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._arrays.span import Span
-from .._design import Design, plain
-from .._effects import Verdict
+from .._data import Design, plain
+from .._effects import Identification
 from .._typing import Array
 from ._study import FEWEST_DISTINCT, Study
 
@@ -43,14 +43,14 @@ def refusal(design: Design, study: Study, cutoff: object) -> str | None:
     )
 
 
-def judge(design: Design, span: Span, position: int, direction: Array) -> Verdict:
+def identify(design: Design, span: Span, position: int, direction: Array) -> Identification:
     """Say whether a covariate varies apart from the others and from the running variable."""
     schema = design.schema
     features = np.array(schema.covariate_features, int)
     moved = direction[features]
     if not moved.any() or not len(hidden_by := features[span.confounders(moved)]):
-        return Verdict()
+        return Identification()
     on_its_own = set(hidden_by) <= set(schema.feature_columns(position))
     if on_its_own and np.ptp(design.rows.values[:, position]):
-        return Verdict(False, "it is a function of the running variable")
-    return Verdict.collinear(schema, position, hidden_by)
+        return Identification(False, "it is a function of the running variable")
+    return Identification.collinear(schema, position, hidden_by)

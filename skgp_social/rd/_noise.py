@@ -14,7 +14,15 @@ from ._study import Study
 
 # A covariate with less of its variance left than this is a function of the score.
 _LEAST_OWN_VARIANCE = 1e-4
-_MOST_BANDS = 10
+# A side of n rows has sqrt(n) over this many bands of noise, up to the most. Band i of k ends at
+# the share (i / k) ** power of the rows, so that bands are narrower where they matter.
+_ROOT_ROWS_PER_BAND, _MOST_BANDS, _BAND_POWER = 3.5, 10, 4 / 3
+# The variance of a log variance is 2 / df for normal errors. This allows for heavier tails.
+_CHANCE_SPREAD = 3
+# A band that the pilot fits exactly has no degrees of freedom, up to rounding.
+_NO_DF = 1e-6
+# The correction of clustered scores for fitting is unstable past this share of their variance.
+_MOST_FITTED_AWAY = 0.5
 # Limits that stop a run of equal outcomes from getting unbounded weight.
 _QUIETEST_BAND, _QUIETEST_OUTCOME = 0.05, 1e-8
 
@@ -72,16 +80,15 @@ class Pilot:
         """
         bands, nearest = _bands(study, splines)
         squares = np.bincount(bands, (study.weights * self.residuals) ** 2)
-        df = np.bincount(bands, study.weights * (1 - self.leverages).clip(min=0.0)) + 1e-9
+        df = np.bincount(bands, study.weights * (1 - self.leverages).clip(min=0.0)) + _NO_DF / 1000
         total = float(study.y.var()) or 1.0
         if np.sum(1 - self.leverages) < 1:
             return np.full(len(bands), total), total
         pooled = max(squares.sum() / df.sum(), _QUIETEST_OUTCOME * total)
         logs = np.log(np.maximum(squares / df / pooled, _QUIETEST_BAND))
         df /= np.mean(study.weights**2)
-        # The variance of a log variance is 2 / df for normal errors; 3 allows for heavier tails.
         observed = df @ (logs - np.average(logs, weights=df)) ** 2
-        real = max(observed - 3 * (np.count_nonzero(df > 1e-6) - 1), 0.0) / df.sum()
+        real = max(observed - _CHANCE_SPREAD * (np.count_nonzero(df > _NO_DF) - 1), 0.0) / df.sum()
         variances = pooled * np.exp(logs * real / (real + 2 / df))
         variances *= self._design_effect(study, splines, basis)
         return variances[bands], float(variances[nearest].mean())
@@ -101,7 +108,7 @@ class Pilot:
         scores = study.weights * self.residuals
         clustered = squared_lengths(study.cluster_sums(scores) @ basis.matrix, shapes)
         independent = float(scores**2 @ basis.quadratic_forms(shapes @ shapes.T)) or 1.0
-        fitted_away = min(shapes.shape[1] / len(clustered), 0.5)
+        fitted_away = min(shapes.shape[1] / len(clustered), _MOST_FITTED_AWAY)
         return 1 + max(float(clustered.sum()) / independent - 1, 0.0) / (1 - fitted_away)
 
 
@@ -110,8 +117,8 @@ def _bands(study: Study, splines: Splines) -> tuple[Array, list[int]]:
     bands, nearest, first = np.empty(len(study.y), int), [], 0
     for piece, rows in zip(splines.pieces, splines.members(study.treated), strict=True):
         distance = piece.distance(study.score[rows])
-        n_bands = int(np.clip(len(distance) ** 0.5 / 3.5, 1, _MOST_BANDS))
-        places = (np.arange(1, n_bands) / n_bands) ** (4 / 3) * len(distance)
+        n_bands = int(np.clip(len(distance) ** 0.5 / _ROOT_ROWS_PER_BAND, 1, _MOST_BANDS))
+        places = (np.arange(1, n_bands) / n_bands) ** _BAND_POWER * len(distance)
         edges = np.unique(np.sort(distance)[places.astype(int)])
         edges = edges[edges < distance.max()]
         bands[rows] = first + np.searchsorted(edges, distance)

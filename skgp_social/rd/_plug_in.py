@@ -1,7 +1,6 @@
 """The slides' estimators: one kernel, at the hyperparameters that maximise the evidence."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -9,20 +8,53 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, WhiteKernel
 
 from .._arrays.linalg import cholesky, cholesky_solve, covariance_root, log_determinant
-from .._gp.search import Point, newton
+from .._gp.fitting.objective import evidence_derivatives
+from .._gp.fitting.optimizers import Point, newton
 from .._typing import Array
 from ..kernels._calculus import Gram
 from ..kernels._expression import Expression, Variable, compile_kernel
+from ._prior import Prior, Regression, Smoothing
 from ._spectrum import Reduced, Spectrum
 from ._spline import Splines
+from ._study import Settings
 
 # The evidence often has several modes, so the default kernel starts at these multiples of the
 # scores' reach.
 _STARTS = (0.2, 0.7, 2.5)
+# So many intervals draw a kernel at the shortest length scale that the bounds allow.
+_N_INTERVALS = 40
+# As multiples of the scores' reach, and of the outcome's variance.
+_LENGTH_SCALE_BOUNDS, _VARIANCE_BOUNDS = (0.05, 1e3), (1e-8, 1e6)
 
 
 @dataclass(frozen=True)
-class Problem:
+class PlugInPrior(Prior):
+    """One process on each side; or for the method "global", one with a treatment dummy."""
+
+    settings: Settings
+
+    def n_intervals(self, n_observations: int) -> int:
+        return _N_INTERVALS
+
+    def smooth(self, regression: Regression) -> Smoothing:
+        (study, splines, _, pilot, _), settings = regression, self.settings
+        gram, moment = regression.normal_equations(study.weights)
+        leftover, members = pilot.leftover(study, splines), splines.members(study.treated)
+        every = list(range(len(members)))
+        noise, kernels, smoothers = np.empty(len(study.y)), [], []
+        for sides in [every] if settings.method == "global" else [[side] for side in every]:
+            problem = _Problem.of(splines, sides, gram, moment, leftover)
+            kernel, variance, smoother = problem.solve(settings, splines.reach)
+            noise[np.any([members[side] for side in sides], axis=0)] = variance
+            kernels.append(kernel)
+            smoothers.append(smoother)
+        precision, smoother = study.weights / noise, block_diag(*smoothers)
+        gram, moment = regression.normal_equations(precision)
+        return Smoothing(precision, gram, moment, smoother, smoother, tuple(kernels))
+
+
+@dataclass(frozen=True)
+class _Problem:
     """One Gaussian process: on one side, or with a treatment dummy on both.
 
     Attributes
@@ -46,7 +78,7 @@ class Problem:
     @classmethod
     def of(
         cls, splines: Splines, sides: list[int], gram: Array, moment: Array, leftover: Array
-    ) -> "Problem":
+    ) -> "_Problem":
         """Pose the problem for some `sides`; `leftover` holds each side's squares and their df."""
         pieces = [splines.pieces[side] for side in sides]
         span = slice(splines.spans[sides[0]].start, splines.spans[sides[-1]].stop)
@@ -58,14 +90,12 @@ class Problem:
         data = Reduced.of(gram[span, span], moment[span], mean)
         return cls(nodes, interpolator, data, *leftover[sides].sum(axis=0))
 
-    def solve(
-        self, kernel: Kernel | None, name: Any, cutoff: float, reach: float, undersmooth: float
-    ) -> tuple[Kernel, float, Array]:
+    def solve(self, settings: Settings, reach: float) -> tuple[Kernel, float, Array]:
         """Return the fitted kernel, its noise variance, and the coefficients' covariance."""
-        inputs = self.nodes + cutoff * (np.arange(self.nodes.shape[1]) == 0)
-        variables = [Variable(name, (0,)), Variable("treated", (1,))][: inputs.shape[1]]
+        inputs = self.nodes + settings.cutoff * (np.arange(self.nodes.shape[1]) == 0)
+        variables = [Variable(settings.name, (0,)), Variable("treated", (1,))][: inputs.shape[1]]
         fits = []
-        for start in self._starts(kernel, reach):
+        for start in self._starts(settings.kernel, reach):
             expression = compile_kernel(start, inputs, variables)
             if not expression.noise.terms:
                 start = start + WhiteKernel(*self._around(self._total_variance()))
@@ -78,7 +108,7 @@ class Problem:
         variance = noise.value.item()
         root = self.interpolator @ covariance_root(signal.value / variance)
         spectrum = Spectrum.of(self.data, root[None])
-        covariance = spectrum.mix(np.array([undersmooth**2]), np.ones((1, 1)))[0]
+        covariance = spectrum.mix(np.array([settings.undersmooth**2]), np.ones((1, 1)))[0]
         return fitted.clone_with_theta(point.theta), variance, variance * covariance
 
     def _total_variance(self) -> float:
@@ -87,7 +117,7 @@ class Problem:
 
     @staticmethod
     def _around(variance: float) -> tuple[float, tuple[float, float]]:
-        return variance, (1e-8 * variance, 1e6 * variance)
+        return variance, (_VARIANCE_BOUNDS[0] * variance, _VARIANCE_BOUNDS[1] * variance)
 
     def _starts(self, kernel: Kernel | None, reach: float) -> list[Kernel]:
         if kernel is not None:
@@ -95,7 +125,7 @@ class Problem:
         starts = []
         for multiple in _STARTS:
             typical = np.array([reach, 1.0])[: self.nodes.shape[1]]
-            bounds = np.outer(typical, [0.05, 1e3])
+            bounds = np.outer(typical, _LENGTH_SCALE_BOUNDS)
             shape = RBF(multiple * typical, bounds)
             starts.append(ConstantKernel(*self._around(self._total_variance())) * shape)
         return starts
@@ -105,7 +135,7 @@ class Problem:
 class _Evidence:
     """The log evidence with the linear mean integrated out, from the reduced data."""
 
-    problem: Problem
+    problem: _Problem
     expression: Expression
     inputs: Array
 
@@ -128,16 +158,18 @@ class _Evidence:
         for tangent in signal.tangents:
             tangent.add_traces(seen.T @ inverse @ seen, traces)
             tangent.add_products(alpha @ seen, products)
-        louder = np.zeros(len(free))  # The derivatives of the noise variance.
+        of_noise = np.zeros(len(free))  # The derivatives of the noise variance.
         for tangent in noise.tangents:
-            tangent.add_traces(np.ones((1, 1)), louder)
-        products = (seen @ products + np.outer(alpha, louder))[:, free]
-        traces, relative = (traces + np.trace(inverse) * louder)[free], louder[free] / variance
+            tangent.add_traces(np.ones((1, 1)), of_noise)
+        products = (seen @ products + np.outer(alpha, of_noise))[:, free]
+        traces, relative = (traces + np.trace(inverse) * of_noise)[free], of_noise[free] / variance
 
         excess = problem.leftover / variance
         misfit = (
             alpha @ z + log_determinant(factor) + excess + problem.n_leftover * np.log(variance)
         )
-        gradient = alpha @ products - traces + (excess - problem.n_leftover) * relative
-        curvature = products.T @ inverse @ products + excess * np.outer(relative, relative)
-        return Point(theta, -0.5 * float(misfit), 0.5 * gradient, 0.5 * curvature)
+        gradient, curvature = evidence_derivatives(alpha, products, inverse @ products, traces)
+        # What no spline can fit informs the noise alone.
+        gradient += 0.5 * (excess - problem.n_leftover) * relative
+        curvature += 0.5 * excess * np.outer(relative, relative)
+        return Point(theta, -0.5 * float(misfit), gradient, curvature)

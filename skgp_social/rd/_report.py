@@ -1,28 +1,28 @@
 """A discontinuity in words and counts, for a summary."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from .._design import Design
 from ._curves import Curves
+from ._model import DiscontinuityModel
 
 
-def study_facts(design: Design, curves: Curves, params: dict[str, Any]) -> dict[str, str]:
-    """Describe the design and the method, given the estimator's `params`."""
-    study, settings = curves.study, curves.settings
+def study_facts(model: DiscontinuityModel) -> dict[str, str]:
+    """Describe the design and the method."""
+    design, schema, assignment = model.design, model.schema, model.assignment
+    study, settings = model.curves.study, model.curves.settings
     facts = design.facts() | {
-        "Design": "sharp" if study.take_up is None else f"fuzzy in {params['treatment']}",
-        "Treated": f"{settings.name} {params['treated']} {params['cutoff']}",
+        "Design": "sharp" if study.take_up is None else f"fuzzy in {model.term}",
+        "Treated": f"{settings.name} {assignment.rule} {model.cutoff}",
         "Rows at the cutoff": f"{np.sum(study.score == 0):,}",
     }
-    if donut := params["donut"]:
+    if donut := assignment.donut:
         facts["Donut"] = f"{len(design.y) - len(study.y):,} rows within {donut:g} left out"
-    if covariates := [str(design.schema.names[i]) for i in design.schema.covariates]:
+    if covariates := [str(schema.names[i]) for i in schema.covariates]:
         facts["Covariates"] = ", ".join(covariates)
     hyperparameters = "plugged in" if settings.plug_in else "integrated out"
-    sandwich = "robust" if study.clusters is None else f"clustered by {params['cluster']}"
+    cluster = schema.roles.get(assignment.cluster_role)
+    sandwich = "robust" if cluster is None else f"clustered by {schema.names[cluster]}"
     return facts | {
         "Method": f"{settings.method}, hyperparameters {hyperparameters}, "
         f"undersmooth {settings.undersmooth:g}",
@@ -32,7 +32,7 @@ def study_facts(design: Design, curves: Curves, params: dict[str, Any]) -> dict[
 
 def side_table(curves: Curves) -> pd.DataFrame:
     """Count what lies on each side of the cutoff."""
-    study, weights = curves.study, curves.weights(curves.splines.discontinuity(0))
+    study, weights = curves.study, curves.weights(curves.splines.discontinuity(0))[:, 0]
     sides = ~study.treated, study.treated
     table = {
         "side": ["untreated", "treated"],

@@ -14,6 +14,8 @@ from ._curves import Curves
 from ._effect import refit
 from ._study import Settings, Study
 
+# Each side's tertiles keep a third of its rows beyond a false cutoff. Donuts go from the few rows
+# that could have sorted to a sizeable hole, and the factors lie on both sides of the default.
 _PLACEBO_QUANTILES = (0.33, 0.67)
 _DONUT_QUANTILES = (0.01, 0.025, 0.05)
 _UNDERSMOOTHS = (1.0, 2.0, 6.0, 12.0)

@@ -6,12 +6,14 @@ from itertools import accumulate, pairwise
 import numpy as np
 from scipy.interpolate import BSpline
 
+from .._storage import stored
 from .._typing import Array, Indices, Mask
 from ._basis import WIDTH, Basis
 
 _DEGREE = WIDTH - 1
 
 
+@stored("spline_piece")
 @dataclass(frozen=True)
 class Piece:
     """A spline in the distance ``direction * (score - origin)``.
@@ -98,6 +100,7 @@ def _shares(n_intervals: int) -> Array:
     return squares * (3 - squares) / 2
 
 
+@stored("splines")
 @dataclass(frozen=True)
 class Splines:
     """The untreated piece and the treated one; or one piece alone, if the data has no jump."""
@@ -131,6 +134,6 @@ class Splines:
         return Basis.of(first, values, self.spans[-1].stop)
 
     def discontinuity(self, order: int) -> Array:
-        """Return the functional for the treated minus the untreated value, or slope, at zero."""
+        """Return the treated minus the untreated value, or slope, at zero, as one row."""
         untreated, treated = (p.direction**order * p.functions(0.0, order) for p in self.pieces)
-        return np.concatenate([-untreated, treated])
+        return np.concatenate([-untreated, treated])[None]

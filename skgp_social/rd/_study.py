@@ -7,9 +7,13 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._arrays.groups import Groups
+from .._storage import stored
 from .._typing import Array, Indices, Mask, Sparse
 
+#: A side needs this many scores to tell a line from a curve.
 FEWEST_DISTINCT = 3
+# So many rows per score wanted nearly always hold enough, which spares sorting them all.
+_ROWS_TO_SCAN = 100
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Study:
     def count_distinct(self, most: int) -> list[int]:
         """Count the distinct scores, up to `most`, among the untreated and the treated."""
         sides = self.score[~self.treated], self.score[self.treated]
-        enough = [len(np.unique(side[: 100 * most])) >= most for side in sides]
+        enough = [len(np.unique(side[: _ROWS_TO_SCAN * most])) >= most for side in sides]
         return [
             most if ok else min(len(np.unique(s)), most)
             for s, ok in zip(sides, enough, strict=True)
@@ -66,6 +70,7 @@ class Study:
         return sums[np.diff(sums.indptr) > 0]
 
 
+@stored("discontinuity_settings")
 @dataclass(frozen=True)
 class Settings:
     """The estimator's parameters that shape a fit.

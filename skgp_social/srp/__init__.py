@@ -1,6 +1,7 @@
 """Stacked regression and poststratification (Ornstein 2019)."""
 
 from ._estimator import StackedRegressionPoststratifier
+from ._frames import frame_from_microdata, synthetic_frame
 from .learners import (
     BoostingLearner,
     DeepMultilevelLearner,
@@ -18,4 +19,6 @@ __all__ = [
     "MultilevelLearner",
     "NeighborsLearner",
     "StackedRegressionPoststratifier",
+    "frame_from_microdata",
+    "synthetic_frame",
 ]

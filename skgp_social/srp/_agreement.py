@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .._design import listing, plain
+from .._data import listing, plain
 from .._typing import Array
 from ._encoding import Encoding, Predictor
 

@@ -10,16 +10,26 @@ from typing import Self
 import numpy as np
 
 from .._arrays.span import Span
-from .._design import Design, LabelColumn, Schema
+from .._data import Design, LabelColumn, Schema
+from .._likelihoods import Bernoulli, Gaussian, Likelihood
+from .._storage import stored
 from .._typing import Array, Indices
 
 # A number with no more distinct values than this is a factor too.
 _MOST_LEVELS = 12
+# It must also have this many respondents for each value.
+_ROWS_PER_LEVEL = 5
+# Any other number is linear between its quintiles, which allows a rise and a fall.
 _CONTINUOUS_KNOTS = np.linspace(0.0, 1.0, 6)
 # With fewer repeat respondents in areas, any column may look constant within them.
 _FEWEST_REPEATS = 10
+# Of a column's range. Smaller differences within an area come from arithmetic.
+_ROUNDING = 1e-9
+#: Standardised values keep this many decimals, so that ties stay tied in any unit or precision.
+DECIMALS = 4
 
 
+@stored("predictor")
 @dataclass(frozen=True)
 class Predictor:
     """One column. `levels` are its codes, its few values, or quantiles if it is `continuous`.
@@ -49,6 +59,7 @@ class Predictor:
         return np.maximum(1 - np.abs(np.interp(column, self.levels, ranks) - ranks), 0.0)
 
 
+@stored("survey_encoding")
 @dataclass(frozen=True)
 class Encoding:
     """The survey's predictors, its areas and its outcome.
@@ -60,14 +71,14 @@ class Encoding:
     area_ranks : ndarray of shape (n_areas,)
         Each area code's place in our own order.
     centre, scale : float
-        Learners see ``(y - centre) / scale``, which is 0 or 1 if the outcome is `binary`.
+        Learners see ``(y - centre) / scale``, which is 0 or 1 if the outcome has two values.
     """
 
     schema: Schema
     predictors: tuple[Predictor, ...]
     span: Span
     area_ranks: Indices
-    binary: bool
+    likelihood: Likelihood
     centre: float
     scale: float
 
@@ -81,7 +92,7 @@ class Encoding:
             (predictor for predictor in found if len(predictor.levels) > 1),
             key=lambda p: (
                 len(p.levels),
-                round(float(np.sin(p.number(values)[:, 0] + y).sum()), 3),
+                round(float(np.sin(p.number(values)[:, 0] + y).sum()), DECIMALS - 1),
             ),
         )
         ranks = np.empty(0, int)
@@ -89,7 +100,7 @@ class Encoding:
             mixed = y + sum(
                 p.number(values)[:, 0] * np.log(2 + i) for i, p in enumerate(predictors)
             )
-            marks = np.bincount(areas, np.sin(mixed + 1)).round(4)
+            marks = np.bincount(areas, np.sin(mixed + 1)).round(DECIMALS)
             ranks = np.argsort(np.lexsort((marks, -np.bincount(areas))))
         # A region may have no respondents, as an area may.
         regions = {p.position for p in predictors if p.of_area and p.categorical}
@@ -99,11 +110,11 @@ class Encoding:
             else column
             for i, column in enumerate(design.schema.columns)
         )
-        binary = design.binary
-        centre, scale = (0.0, 1.0) if binary else (design.y.mean(), design.y.std() or 1.0)
+        likelihood = Bernoulli() if design.binary else Gaussian()
+        centre, scale = (0.0, 1.0) if design.binary else (design.y.mean(), design.y.std() or 1.0)
         schema = replace(design.schema, columns=columns)
         span = Span.of(schema.expand(values)[:, schema.covariate_features])
-        return cls(schema, tuple(predictors), span, ranks, binary, float(centre), float(scale))
+        return cls(schema, tuple(predictors), span, ranks, likelihood, float(centre), float(scale))
 
     @property
     def n_areas(self) -> int:
@@ -127,8 +138,7 @@ class Encoding:
             p.indicators(values)[:, len(p.levels) == 2 :] if p.categorical else p.number(values)
             for p in self.predictors
         ]
-        # Rounding keeps ties tied, whatever unit or precision a column came in.
-        return np.hstack(parts or [np.zeros((len(values), 1))]).round(4).astype(np.float32)
+        return np.hstack(parts or [np.zeros((len(values), 1))]).round(DECIMALS).astype(np.float32)
 
 
 def _predictor(schema: Schema, values: Array, position: int, areas: Indices | None) -> Predictor:
@@ -137,9 +147,11 @@ def _predictor(schema: Schema, values: Array, position: int, areas: Indices | No
     if areas is not None and areas.max() > 0 and len(areas) - areas.max() > _FEWEST_REPEATS:
         by_area = np.empty(areas.max() + 1)
         by_area[areas] = column
-        of_area = bool(np.abs(by_area[areas] - column).max() <= 1e-9 * np.ptp(column))
+        of_area = bool(np.abs(by_area[areas] - column).max() <= _ROUNDING * np.ptp(column))
     categorical |= len(levels) == 2 and not of_area
-    continuous = not categorical and len(levels) > min(_MOST_LEVELS, max(len(column) / 5, 2))
+    continuous = not categorical and len(levels) > min(
+        _MOST_LEVELS, max(len(column) / _ROWS_PER_LEVEL, 2)
+    )
     if continuous:
         levels = np.unique(np.quantile(column, _CONTINUOUS_KNOTS))
     centre, scale = float(column.mean()), float(column.std()) or 1.0

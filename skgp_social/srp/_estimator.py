@@ -5,29 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
-from .._arrays.groups import Groups
-from .._design import Rows, ScoreMixin, check_choice, plain, record_features
-from .._design.tables import as_table
-from .._effects import EffectsMixin, Estimates, Summary, Verdict
-from .._effects.tables import Audience, labelled_table
+from .._data import check_choice, plain
+from .._effects import EffectsEstimator, ScoreMixin
+from .._reporting import Summary, labelled_table
 from .._typing import Array, Key, TableLike, VectorLike
-from ._calibration import calibrated
 from ._composition import NamedLearnersMixin
-from ._functionals import contrast, slope
-from ._population import Population
+from ._model import StackModel
 from ._report import summarise
 from ._stack import fit_stack
 from ._survey import read_survey
-from ._totals import Totals
 from .learners._base import TUNINGS
 
 
 class StackedRegressionPoststratifier(
-    ScoreMixin, NamedLearnersMixin, EffectsMixin, RegressorMixin, BaseEstimator
+    ScoreMixin, RegressorMixin, NamedLearnersMixin, EffectsEstimator[StackModel]
 ):
     """Small-area estimates from a survey and a census frame, by a stack of learners.
 
@@ -114,13 +108,14 @@ class StackedRegressionPoststratifier(
         design, survey = read_survey(
             X, y, sample_weight, self.area, self.missing, self.cv, self.random_state
         )
-        self.stack_ = fit_stack(survey, learners, self.n_jobs, self.verbose)
-        self.design_ = design
-        self.stack_weights_, self.learner_names_ = self.stack_.weights, self.stack_.names
+        stack = fit_stack(survey, learners, self.n_jobs, self.verbose)
         positive = design.outcome.decode(np.ones(1))[0]
-        self.positive_label_ = plain(positive) if design.binary else None
-        record_features(self, design)
-        return self
+        return self._keep(
+            StackModel(design, stack, self.random_state),
+            stack_weights_=stack.weights.copy(),
+            learner_names_=stack.names,
+            positive_label_=plain(positive) if design.binary else None,
+        )
 
     def predict(self, X: TableLike) -> Array:
         """Predict the mean outcome; for a two-valued one, the probability of `positive_label_`.
@@ -133,8 +128,8 @@ class StackedRegressionPoststratifier(
         -------
         ndarray of shape (n_rows,)
         """
-        rows, encoding = self._new_rows(X), self.stack_.encoding
-        return rows.align(encoding.restore(self.stack_.predict(rows.values)))
+        rows, stack = self._new_rows(X), self._model.stack
+        return rows.align(stack.encoding.restore(stack.predict(rows.values)))
 
     def poststratify(
         self,
@@ -168,10 +163,10 @@ class StackedRegressionPoststratifier(
             The `by` columns, ``estimate``, ``std_error``, ``conf_low``, ``conf_high`` and
             ``n_respondents``, which is missing where the survey cannot tell.
         """
-        population = self._population(frame, count)
+        model = self._fitted()
+        population = model.population(frame, count)
         groups, labels = population.groups(by)
-        totals = self._totals(population, groups, calibrate_to)
-        columns = totals.columns(self.stack_.encoding, level)
+        columns = model.mean_columns(model.means(population, groups, calibrate_to), level)
         sizes = population.survey_means(groups, labels)["n_respondents"]
         return labelled_table({}, labels, columns | {"n_respondents": sizes})
 
@@ -208,11 +203,12 @@ class StackedRegressionPoststratifier(
         pandas.DataFrame
             As from `marginal_effects`.
         """
-        population = self._population(frame, count)
+        model = self._fitted()
+        population = model.population(frame, count)
         groups, gaps, outer = population.gaps(variable, low, high, by)
-        totals = self._totals(population, groups, calibrate_to).combine(gaps.matrix)
+        found = model.means(population, groups, calibrate_to).combine(gaps.matrix).marginal()
         head = {"term": [variable], "contrast": [f"{plain(high)} - {plain(low)}"]}
-        return labelled_table(head, outer, totals.estimates(self.stack_.encoding).columns(level))
+        return labelled_table(head, outer, found.scaled(model.stack.encoding.scale).columns(level))
 
     def sample_estimates(
         self,
@@ -239,12 +235,14 @@ class StackedRegressionPoststratifier(
         pandas.DataFrame
             One row per draw, and one column per group.
         """
-        population = self._population(frame, count)
+        model = self._fitted()
+        population = model.population(frame, count)
         groups, labels = population.groups(by)
-        rng = check_random_state(self.random_state if random_state is None else random_state)
-        totals = self._totals(population, groups, calibrate_to)
+        rng = check_random_state(model.random_state if random_state is None else random_state)
+        means = model.means(population, groups, calibrate_to)
+        draws = model.with_errors(means.mean, means.draw_errors(n_samples, rng).T)
         names = labels.set_index(list(labels)).index if labels.shape[1] else ["all"]
-        return pd.DataFrame(totals.sample(self.stack_.encoding, n_samples, rng), columns=names)
+        return pd.DataFrame(draws, columns=names)
 
     def compare_learners(
         self, frame: TableLike, *, count: Key = "count", by: Any = None
@@ -262,7 +260,7 @@ class StackedRegressionPoststratifier(
             The `by` columns, ``n_respondents``, ``raw_mean``, ``weighted_mean``, one column per
             learner, and ``stack``.
         """
-        population, stack = self._population(frame, count), self.stack_
+        population, stack = self._fitted().population(frame, count), self._model.stack
         groups, labels = population.groups(by)
         means = stack.encoding.restore(groups.matrix @ stack.each(population.rows.values).T)
         columns = dict(zip(stack.names, means.T, strict=True)) | {"stack": means @ stack.weights}
@@ -276,47 +274,5 @@ class StackedRegressionPoststratifier(
         Summary
             It prints in a terminal and renders in a notebook.
         """
-        check_is_fitted(self)
-        return summarise(self.design_, self.stack_, self.positive_label_)
-
-    def _population(self, frame: TableLike, count: Key) -> Population:
-        check_is_fitted(self)
-        self._require_variation()
-        return Population.of(frame, count, self.design_, self.stack_.encoding)
-
-    def _totals(self, population: Population, groups: Groups, calibrate_to: Any) -> Totals:
-        values = population.rows.values
-        if calibrate_to is None:
-            return Totals.of(self.stack_, values, self.stack_.predict(values), groups.matrix)
-        return calibrated(self.stack_, values, groups, *population.targets(calibrate_to))
-
-    def _new_rows(self, X: TableLike) -> Rows:
-        check_is_fitted(self)
-        return self.stack_.encoding.schema.read(self, X)
-
-    def _audience(self, X: TableLike | None, by: Any, average: bool, weights: Any) -> Audience:
-        # A frame's cells differ in size, so a plain average over its rows would mislead.
-        counted = X is not None and "count" in as_table(X)
-        if weights is None and counted and "count" not in self.design_.schema.names:
-            weights = "count"
-        return super()._audience(X, by, average, weights)
-
-    def _judge(self, position: int, direction: Array) -> Verdict:
-        schema, stack = self.design_.schema, self.stack_
-        features = np.array(schema.covariate_features, int)
-        if len(hidden_by := stack.encoding.span.confounders(direction[features])):
-            return Verdict.collinear(schema, position, features[hidden_by])
-        if any(p.of_area and p.position == position for p in stack.encoding.predictors):
-            return Verdict(
-                note="never varies within an area: only differences between areas inform it"
-            )
-        return Verdict()
-
-    def _combine(
-        self, values: Array, variants: Sequence[Array], signs: Array, groups: Groups | None
-    ) -> Estimates:
-        each = np.broadcast_to(signs, (len(values), len(variants)))
-        return contrast(self.stack_, variants, each, groups)
-
-    def _slope(self, position: int, values: Array, groups: Groups | None) -> Estimates:
-        return slope(self.stack_, self.design_.rows.values[:, position], position, values, groups)
+        model = self._fitted()
+        return summarise(model.design, model.stack, self.positive_label_)

@@ -12,16 +12,21 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from .._design.export import as_frame, as_numeric_frame
-from .._effects import EffectsMixin
+from .._data.export import as_frame, as_numeric_frame
+from .._effects import Estimator
+from .._likelihoods import Bernoulli
 from .._resources import chunks
+from .._storage import stored
+from .._storage.records import Record, field_values
 from .._threads import one_thread
 from .._typing import Array, Mask
 from ._encoding import Encoding
 from ._survey import Survey
-from .learners._base import SurveyLearner, Trained
+from ._xgboost import require_xgboost, xgboost_version
+from .learners._base import Trained
 
 
+@stored("foreign_learner")
 @dataclass(frozen=True)
 class ForeignModel:
     """A fitted estimator, which sees the user's own columns if it `reads_labels`."""
@@ -29,6 +34,19 @@ class ForeignModel:
     encoding: Encoding
     estimator: Any
     reads_labels: bool
+
+    def to_record(self) -> Record:
+        """Note the version of xgboost, if some part of the estimator comes from there."""
+        parts = [self.estimator, *self.estimator.get_params().values()]
+        boosts = any(type(part).__module__.startswith("xgboost") for part in parts)
+        return field_values(self) | {"xgboost": xgboost_version() if boosts else None}
+
+    @classmethod
+    def from_record(cls, xgboost: tuple[int, ...] | None, **fields: Any) -> "ForeignModel":
+        """Refuse trees that the installed xgboost is too old to read."""
+        if xgboost is not None:
+            require_xgboost(xgboost)
+        return cls(**fields)
 
     def table(self, values: Array) -> Any:
         """Return the rows as the estimator takes them."""
@@ -41,7 +59,7 @@ class ForeignModel:
             [self._mean(self.table(values[r])) for r in chunks(len(values), width)]
         )
         mean = (mean - self.encoding.centre) / self.encoding.scale
-        return mean.clip(0, 1) if self.encoding.binary else mean
+        return self.encoding.likelihood.clip_mean(mean)
 
     def _mean(self, table: Any) -> Array:
         if is_classifier(self.estimator):
@@ -52,7 +70,7 @@ class ForeignModel:
 def train_foreign(estimator: Any, survey: Survey) -> Trained:
     """Fit copies of `estimator` to each fold's complement and to all rows."""
     if is_classifier(estimator) and not (
-        survey.encoding.binary and hasattr(estimator, "predict_proba")
+        survey.encoding.likelihood == Bernoulli() and hasattr(estimator, "predict_proba")
     ):
         raise ValueError(
             f"{estimator} is a classifier, so it needs predict_proba and a two-valued outcome."
@@ -88,7 +106,7 @@ def _fit(estimator: Any, survey: Survey, rows: Mask) -> ForeignModel:
 
 def _reads_labels(part: object) -> bool:
     """Return whether a part of an estimator does its own encoding."""
-    if isinstance(part, ColumnTransformer | EffectsMixin | SurveyLearner):
+    if isinstance(part, ColumnTransformer | Estimator):
         return True
     if not isinstance(part, BaseEstimator):
         return False

@@ -11,14 +11,15 @@ import numpy as np
 
 from .._arrays.groups import Groups, sum_rows
 from .._arrays.linalg import cholesky, cholesky_solve, whiten
+from .._inference import JointEstimates, Root, SparseRoot
 from .._resources import chunks, require_memory
+from .._storage import stored
 from .._typing import Array, Indices, Sparse
 from ._encoding import Encoding
-from ._link import inverse_link, link_slope
 from ._terms import Terms
 
 
-class Normal(NamedTuple):
+class NormalEquations(NamedTuple):
     """Weighted normal equations, in the terms (t) and in the area intercepts (a)."""
 
     tt: Array
@@ -37,11 +38,12 @@ class Normal(NamedTuple):
             scaled.T @ scaled, sums @ scaled, sums @ roots, (roots * z) @ scaled, sums @ (roots * z)
         )
 
-    def minus(self, other: "Normal") -> "Normal":
+    def minus(self, other: "NormalEquations") -> "NormalEquations":
         """Remove some rows' share."""
-        return Normal(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
+        return NormalEquations(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
 
 
+@stored("mixed_solution")
 @dataclass(frozen=True)
 class Solution:
     """The Gaussian posterior of the coefficients and the area intercepts.
@@ -58,13 +60,15 @@ class Solution:
     area_variances: Array
 
     @classmethod
-    def of(cls, normal: Normal, noise: float, prior: Array, area_prior: float) -> Self:
+    def of(
+        cls, normal: NormalEquations, dispersion: float, prior: Array, area_prior: float
+    ) -> Self:
         """Solve, given the `prior` variance of each coefficient and of the intercepts."""
-        area_variances = 1 / (normal.aa / noise + 1 / area_prior)
-        coupling = normal.at * (area_variances / noise)[:, None]
-        factor = cholesky((normal.tt - normal.at.T @ coupling) / noise + np.diag(1 / prior))
-        coefficients = cholesky_solve(factor, (normal.t - normal.a @ coupling) / noise)
-        intercepts = area_variances * normal.a / noise - coupling @ coefficients
+        area_variances = 1 / (normal.aa / dispersion + 1 / area_prior)
+        coupling = normal.at * (area_variances / dispersion)[:, None]
+        factor = cholesky((normal.tt - normal.at.T @ coupling) / dispersion + np.diag(1 / prior))
+        coefficients = cholesky_solve(factor, (normal.t - normal.a @ coupling) / dispersion)
+        intercepts = area_variances * normal.a / dispersion - coupling @ coefficients
         return cls(coefficients, intercepts, factor, coupling, area_variances)
 
     def linear(self, X: Array, areas: Indices) -> Array:
@@ -72,6 +76,7 @@ class Solution:
         return X @ self.coefficients + self.intercepts.take(areas, mode="clip")
 
 
+@stored("mixed_model")
 @dataclass(frozen=True)
 class MixedModel:
     """A fitted model. `variances` has one entry per block, and then the areas'."""
@@ -80,33 +85,38 @@ class MixedModel:
     terms: Terms
     solution: Solution
     variances: Array
-    noise: float
+    dispersion: float
 
     def predict(self, values: Array) -> Array:
         """Return the mean of the standardised outcome."""
         parts = (values[rows] for rows in chunks(len(values), len(self.solution.coefficients)))
         linear = [self.solution.linear(self.terms.matrix(v), self.encoding.areas(v)) for v in parts]
-        return inverse_link(np.concatenate(linear), self.encoding.binary)
+        return self.encoding.likelihood.mean(np.concatenate(linear))
 
-    def linearise(self, values: Array, sums: Sparse) -> tuple[Array, Array, Sparse]:
-        """Return ``sums @ predictions``, and its loadings on independent standard normals.
+    def totals(self, values: Array, sums: Sparse) -> JointEstimates:
+        """Estimate ``sums @ predictions`` by the delta method.
 
-        The loadings are a dense array for the coefficients, and a sparse one for the areas.
+        The part "posterior" is due to the coefficients, and "areas" is what the areas' intercepts
+        add once those are known.
         """
         solution, areas = self.solution, self.encoding.areas(values)
         n_sums, width = sums.shape[0], len(solution.coefficients)
         require_memory(4 * n_sums * width, f"Intervals for {n_sums:,} groups", "Use fewer groups")
-        mean = np.empty(len(values))
+        mean, likelihood = np.empty(len(values)), self.encoding.likelihood
 
         def gradients(rows: slice) -> Array:
             X = self.terms.matrix(values[rows])
-            mean[rows] = inverse_link(solution.linear(X, areas[rows]), self.encoding.binary)
-            return np.multiply(X, link_slope(mean[rows], self.encoding.binary)[:, None], order="C")
+            mean[rows] = likelihood.mean(solution.linear(X, areas[rows]))
+            return np.multiply(X, likelihood.mean_slope(mean[rows])[:, None], order="C")
 
         on_terms = sum_rows(sums, gradients, width)
-        slopes = link_slope(mean, self.encoding.binary)
+        slopes = likelihood.mean_slope(mean)
         on_areas = sums @ Groups(areas, slopes, areas.max() + 1).matrix.T
         present = np.arange(on_areas.shape[1])
         on_terms -= on_areas @ solution.coupling.take(present, axis=0, mode="clip")
         spreads = np.sqrt(solution.area_variances.take(present, mode="clip"))
-        return sums @ mean, whiten(on_terms, solution.factor), (on_areas * spreads).tocsr()
+        of_terms, of_areas = (
+            Root(whiten(on_terms, solution.factor)),
+            SparseRoot.of(on_areas * spreads),
+        )
+        return JointEstimates(sums @ mean, {"posterior": of_terms, "areas": of_areas})

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from .._arrays.groups import Groups
-from .._design import Design, Rows, listing
-from .._design.groups import grouping_columns, number_groups
-from .._design.numbers import read_counts
-from .._design.tables import as_table, locate
+from .._data import Design, Rows, listing
+from .._data.groups import grouping_columns, number_groups
+from .._data.numbers import read_counts
+from .._data.tables import as_table, locate
 from .._typing import Array, Indices, Key, TableLike
 from ._agreement import check_agreement
 from ._encoding import Encoding
@@ -122,8 +122,8 @@ class Population:
             values = known.reindex(index).to_numpy(float)
         else:
             raise TypeError("calibrate_to must be a number, or a dict or Series of them by area.")
-        wrong = (values <= 0) | (values >= 1) if self.encoding.binary else np.isinf(values)
-        if wrong.any():
+        lowest, highest = self.encoding.likelihood.mean_range
+        if (wrong := (values <= lowest) | (values >= highest)).any():
             raise ValueError(
                 "calibrate_to must hold means of the outcome, which for two values are shares "
                 f"between 0 and 1, but it has {listing(values[wrong])}."

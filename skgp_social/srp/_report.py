@@ -4,22 +4,22 @@ from typing import Any
 
 import pandas as pd
 
-from .._design import Design
-from .._effects import Summary
+from .._data import Design
+from .._reporting import Summary
 from ._stack import Stack
 
 
 def summarise(design: Design, stack: Stack, positive_label: Any) -> Summary:
     """Describe the survey, and tabulate the learners."""
     encoding, facts = stack.encoding, design.facts()
-    facts["Outcome"] = f"the share of {positive_label!r}" if encoding.binary else "numeric"
+    facts["Outcome"] = f"the share of {positive_label!r}" if design.binary else "numeric"
     facts["Areas with respondents"] = f"{encoding.n_areas:,}"
     for title, of_area in (("Predictors of people", False), ("Predictors of areas", True)):
         places = sorted(p.position for p in encoding.predictors if p.of_area == of_area)
         facts[title] = ", ".join(str(encoding.schema.names[i]) for i in places) or "none"
     table = {
         "learner": [*stack.names, "stack"],
-        "log_loss" if encoding.binary else "squared_error": stack.losses,
+        encoding.likelihood.loss_name: stack.losses,
         "weight": [*stack.weights, 1.0],
         "settings": [*map(_in_words, stack.settings), ""],
     }

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._inference import JointEstimates, Root
 from .._resources import progress
+from .._storage import stored
 from .._threads import one_thread
-from .._typing import Array
+from .._typing import Array, Sparse
 from ._encoding import Encoding
 from ._foreign import train_foreign
-from ._link import CERTAINTY
 from ._mixed_model import MixedModel
 from ._survey import Survey
 from .learners._base import Fitted, SurveyLearner, train
@@ -21,9 +22,14 @@ from .learners._multilevel import DeepMultilevelLearner, uncertainty_model
 # A Dirichlet prior on the weights, in pseudo-counts, keeps similar learners from trading places on
 # noise. It leans to the deep model because the loss of single respondents says little about
 # errors in areas' means, which that model keeps smallest.
-_PULL, _PULL_TO_DEEP = 0.5, 5.0
+_PSEUDO_COUNT, _PSEUDO_COUNT_OF_DEEP = 0.5, 5.0
+# The search ends when Newton's decrement is this small, and long before this many steps.
+_TOLERANCE, _MOST_STEPS = 1e-6, 1000
+# Stands for zero, if some learner predicts every row exactly.
+_LEAST_DISPERSION = 1e-9
 
 
+@stored("stack")
 @dataclass(frozen=True)
 class Stack:
     """The fitted learners. `losses` has one entry for each, and then the stack's."""
@@ -45,6 +51,19 @@ class Stack:
         """Return the stack's standardised predictions."""
         return self.weights @ self.each(values)
 
+    def totals(self, values: Array, predictions: Array, sums: Sparse) -> JointEstimates:
+        """Estimate `sums` of the stack's `predictions` at the rows `values`.
+
+        The spread is the deep multilevel model's posterior, and the centre is the stack's. The
+        distance between the two centres counts as a bias, which gives the stack's posterior mean
+        squared error. So a poor choice of learners widens the intervals.
+        """
+        mean, deep = sums @ predictions, self.uncertainty.totals(values, sums)
+        bias = Root((mean - deep.mean)[:, None])
+        # Draws follow this order of parts, so a seed gives the same ones in every version.
+        parts = {"posterior": deep.parts["posterior"], "bias": bias, "areas": deep.parts["areas"]}
+        return JointEstimates(mean, parts)
+
 
 def fit_stack(survey: Survey, learners: dict[str, Any], n_jobs: int | None, verbose: bool) -> Stack:
     """Train every learner on the same folds, and weight them."""
@@ -59,7 +78,9 @@ def fit_stack(survey: Survey, learners: dict[str, Any], n_jobs: int | None, verb
     if broken := list(compress(learners, ~np.isfinite(predictions).all(axis=1))):
         raise ValueError(f"The learners {broken} predicted values that are not finite.")
     deep = [isinstance(learner, DeepMultilevelLearner) for learner in learners.values()]
-    weights = simplex_weights(predictions, survey, np.where(deep, _PULL_TO_DEEP, _PULL))
+    weights = simplex_weights(
+        predictions, survey, np.where(deep, _PSEUDO_COUNT_OF_DEEP, _PSEUDO_COUNT)
+    )
     losses = survey.loss(np.vstack([predictions, weights @ predictions])) * survey.encoding.scale**2
     return Stack(survey.encoding, tuple(learners), models, settings, weights, losses, uncertainty)
 
@@ -69,28 +90,26 @@ def _uncertainty(survey: Survey) -> MixedModel:
         return uncertainty_model(survey)
 
 
-def simplex_weights(predictions: Array, survey: Survey, pulls: Array) -> Array:
-    """Minimise the out-of-fold negative log likelihood minus ``pulls @ log(w)`` on the simplex.
+def simplex_weights(predictions: Array, survey: Survey, pseudo_counts: Array) -> Array:
+    """Maximise the out-of-fold log likelihood plus ``pseudo_counts @ log(w)`` on the simplex.
 
     The objective is self-concordant, so damped Newton steps converge without a line search.
     """
-    n_learners, y, binary = len(predictions), survey.y, survey.encoding.binary
-    noise = 1.0 if binary else max(survey.loss(predictions).min(), 1e-9)
+    n_learners = len(predictions)
+    least_loss = max(survey.loss(predictions).min(), _LEAST_DISPERSION)
+    likelihood = survey.encoding.likelihood.with_dispersion(least_loss)
     weights = np.full(n_learners, 1 / n_learners)
-    for _ in range(1000):
-        residuals = weights @ predictions - y
-        if binary:
-            curvatures = (1 - np.abs(residuals)).clip(min=CERTAINTY) ** -2
-            slopes = np.sign(0.5 - y) * np.sqrt(curvatures)
-        else:
-            slopes, curvatures = residuals / noise, np.full(len(y), 1 / noise)
-        gradient = predictions @ (survey.weights * slopes) - pulls / weights
+    for _ in range(_MOST_STEPS):
+        slopes, curvatures = likelihood.mean_derivatives(survey.y, weights @ predictions)
+        gradient = predictions @ (survey.weights * slopes) - pseudo_counts / weights
         hessian = predictions * (survey.weights * curvatures) @ predictions.T
-        hessian += np.diag(pulls / weights**2)
+        hessian += np.diag(pseudo_counts / weights**2)
         down, across = np.linalg.solve(hessian, np.column_stack([gradient, np.ones(n_learners)])).T
         step = across * down.sum() / across.sum() - down
-        decrement = np.sqrt(max(step @ hessian @ step, 0.0) / pulls.min())
-        weights = weights + step / (1 + (decrement if binary else np.abs(step / weights).max()))
-        if decrement < 1e-6:
+        decrement = np.sqrt(max(step @ hessian @ step, 0.0) / pseudo_counts.min())
+        weights = weights + step / (
+            1 + (np.abs(step / weights).max() if likelihood.is_linear else decrement)
+        )
+        if decrement < _TOLERANCE:
             break
     return weights / weights.sum()

@@ -9,10 +9,9 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._design import Design, Role, build_design
+from .._data import Design, Role, build_design
 from .._typing import Array, Indices, Key, Mask, TableLike, VectorLike
 from ._encoding import Encoding
-from ._link import CERTAINTY
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,9 @@ class Survey:
 
     def loss(self, predictions: Array) -> Any:
         """Return the log loss or mean squared error of predictions that lie along the last axis."""
-        if not self.encoding.binary:
-            return (predictions - self.y) ** 2 @ self.weights / self.weights.sum()
-        likelihood = np.abs(1 - self.y - predictions).clip(CERTAINTY, 1)
-        return -np.log(likelihood) @ self.weights / self.weights.sum()
+        return (
+            self.encoding.likelihood.loss(self.y, predictions) @ self.weights / self.weights.sum()
+        )
 
 
 def read_survey(

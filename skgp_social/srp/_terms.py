@@ -3,22 +3,30 @@
 from dataclasses import dataclass
 from itertools import accumulate, combinations, product
 from math import prod
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from .._storage import stored
 from .._typing import Array, Indices
 from ._encoding import Encoding, Predictor
 
-#: Prior scales of each kind of block, on the logit scale. A flat block is not shrunk.
+#: Prior scales of each kind of block, on the logit scale. A flat block is not shrunk. They were
+#: calibrated on the CES, where people differ far more by their traits than by their place.
 FLAT, DEMOGRAPHIC, GEOGRAPHIC, INTERACTION = np.inf, 1.0, 0.1, 0.05
 
+# A fit's cost grows with the square of its columns, and wider blocks are shrunk to nothing anyway.
 _MOST_INTERACTION_COLUMNS = 400
+# Enough for a few hills over a map. The areas' own intercepts take up finer detail.
 _EIGENFUNCTIONS, _MOST_LANDMARKS = 15, 200
+# Of the largest eigenvalue. Eigenfunctions below this are rounding error.
+_LEAST_EIGENVALUE = 1e-6
 
 
-class Part(NamedTuple):
+@stored("term_part")
+@dataclass(frozen=True)
+class MainEffect:
     """A predictor, as indicators of its levels or as a number."""
 
     predictor: Predictor
@@ -38,6 +46,7 @@ class Part(NamedTuple):
         )
 
 
+@stored("term_block")
 @dataclass(frozen=True)
 class Block:
     """The columns that are products of some `parts`, with one prior variance between them."""
@@ -47,6 +56,7 @@ class Block:
     scale: float
 
 
+@stored("area_surface")
 @dataclass(frozen=True)
 class Surface:
     """The leading eigenfunctions of a squared-exponential kernel over the area covariates."""
@@ -61,7 +71,7 @@ class Surface:
         rows = values[np.unique(areas, return_index=True)[1][:_MOST_LANDMARKS]]
         landmarks = np.hstack([predictor.number(rows) for predictor in predictors])
         variances, vectors = np.linalg.eigh(_similarity(landmarks, landmarks))
-        kept = np.flatnonzero(variances > 1e-6 * variances[-1])[-_EIGENFUNCTIONS:]
+        kept = np.flatnonzero(variances > _LEAST_EIGENVALUE * variances[-1])[-_EIGENFUNCTIONS:]
         return cls(tuple(predictors), landmarks, vectors[:, kept] / np.sqrt(variances[kept]))
 
     def __call__(self, values: Array) -> Array:
@@ -75,6 +85,7 @@ def _similarity(a: Array, b: Array) -> Array:
     return np.exp(-0.5 * cdist(a, b, "sqeuclidean") / a.shape[1])
 
 
+@stored("terms")
 @dataclass(frozen=True)
 class Terms:
     """A design matrix: an intercept, the `blocks`, and then any `surface`.
@@ -83,7 +94,7 @@ class Terms:
     more than k of them, the k-th among the parts' columns.
     """
 
-    parts: tuple[Part, ...]
+    parts: tuple[MainEffect, ...]
     blocks: tuple[Block, ...]
     factors: tuple[Indices, ...]
     surface: Surface | None
@@ -101,7 +112,7 @@ class Terms:
                 len(p.levels) > 2 and not p.of_area and (deep or not p.continuous)
             )
             for as_levels in [False] * (not p.categorical) + [True] * has_levels:
-                parts.append(Part(p, as_levels, smooth))
+                parts.append(MainEffect(p, as_levels, smooth))
                 shrunk = deep or as_levels
                 blocks.append(Block((len(parts) - 1,), parts[-1].width, scale if shrunk else FLAT))
         if deep:
@@ -135,7 +146,7 @@ class Terms:
         return out.T
 
 
-def _factors(parts: list[Part], blocks: list[Block]) -> tuple[Indices, ...]:
+def _factors(parts: list[MainEffect], blocks: list[Block]) -> tuple[Indices, ...]:
     edges = list(accumulate((part.width for part in parts), initial=0))
     products = [
         columns
@@ -146,14 +157,18 @@ def _factors(parts: list[Part], blocks: list[Block]) -> tuple[Indices, ...]:
     return tuple(np.array([p[k] for p in products if len(p) > k]) for k in range(depth))
 
 
-def _interactions(parts: list[Part]) -> list[Block]:
+def _interactions(parts: list[MainEffect]) -> list[Block]:
     """Pair demographics with each other and with area covariates, the narrowest pairs first."""
     people = [
         i
-        for i, (p, as_levels, _) in enumerate(parts)
-        if not p.of_area and not (as_levels and p.continuous)
+        for i, part in enumerate(parts)
+        if not part.predictor.of_area and not (part.as_levels and part.predictor.continuous)
     ]
-    places = [i for i, (p, *_) in enumerate(parts) if p.of_area and not p.categorical]
+    places = [
+        i
+        for i, part in enumerate(parts)
+        if part.predictor.of_area and not part.predictor.categorical
+    ]
     pairs = [
         (i, j)
         for i, j in combinations(people, 2)

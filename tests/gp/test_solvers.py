@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, DotProduct, Matern, WhiteKernel
 
-from skgp_social._arrays.influence import Influence
-from skgp_social._gp.choice import Factoriser
-from skgp_social._gp.evidence import LogPosterior
-from skgp_social._gp.hyperpriors import Hyperprior
+from skgp_social._gp.fitting.hyperpriors import Hyperprior
+from skgp_social._gp.fitting.objective import LogPosterior
+from skgp_social._gp.fitting.optimizers import Point, newton
 from skgp_social._gp.model import arrange
-from skgp_social._gp.search import Point, newton
+from skgp_social._gp.solvers import Factoriser
+from skgp_social._inference import ClusterScores
 from skgp_social.kernels import Columns, UnitIndicator
 from skgp_social.kernels._expression import compile_kernel
 
@@ -57,6 +57,6 @@ def test_search_finds_a_bounded_maximum_despite_poor_curvature(seed):
 def test_sandwich_of_a_mean_is_the_textbook_one():
     y = np.random.default_rng(0).normal(size=(12, 1))
     variances = np.full((12, 1), 1 / 144)
-    influence = Influence.of_clusters((y - y.mean()) / 12, variances, variances * 11 / 12)
-    assert_allclose(influence.observed, y.var(ddof=1) / 12)
-    assert_allclose(influence.df, 11)
+    scores, df = ClusterScores.corrected((y - y.mean()) / 12, variances, variances * 11 / 12)
+    assert_allclose(scores.T @ scores, y.var(ddof=1) / 12)
+    assert_allclose(df, 11)

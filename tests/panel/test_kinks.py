@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from calibration import assert_calibrated
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
@@ -11,7 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 import skgp_social as sg
 from skgp_social._arrays.groups import Groups
-from skgp_social._gp.kinks import Kinks
+from skgp_social._effects import Change, fitted_model
+from skgp_social._gp.posterior import Kinks
 
 
 def draw(seed, curve=lambda x: np.maximum(x, 0), n=400):
@@ -29,7 +31,7 @@ def test_the_allowance_equals_a_calculation_with_whole_matrices():
     X, y = X[["x"]].to_numpy(), y.to_numpy()
     params = {"mean": "zero", "normalize_y": False, "optimizer": None}
     model = sg.PanelGPRegressor(kernel=RBF() + WhiteKernel(2.0), **params).fit(X, y)
-    tips, ends = Kinks.of(model.posterior_.mode, [0]).tips, np.array([[1.0], [0.0]])
+    tips, ends = Kinks.of(fitted_model(model).posterior.mode, [0]).peaks, np.array([[1.0], [0.0]])
     K, errors = model.kernel_(X), []
     weights = np.linalg.solve(K, model.kernel_(X, ends) @ [1, -1])
     for tip, truth in zip(tips.at(X).T, [1, -1] @ tips.at(ends), strict=True):
@@ -39,10 +41,8 @@ def test_the_allowance_equals_a_calculation_with_whole_matrices():
         errors.append(
             min(factor, 1) * (1 - gain @ tip + (gain @ y) ** 2) * (truth - weights @ tip) ** 2
         )
-    variants = [np.full_like(X, end) for end in (1, 0)]
-    smooth = model._sum(
-        X, variants, np.array([1.0, -1.0]), Groups.averaging(np.zeros(100, int), None)
-    )
+    everyone = Groups.averaging(np.zeros(100, int))
+    smooth = fitted_model(model).signed_sum(Change(0, 0, 1).difference(X), everyone).marginal()
     found = model.first_difference(0, 0, 1)["std_error"].item()
     assert_allclose(found**2 - smooth.variance, max(errors), rtol=1e-6)
 
@@ -52,7 +52,7 @@ def test_differences_from_a_kink_cover(curve):
     """The smooth posterior alone covers about half the time."""
     fits = (sg.PanelGPRegressor("unit").fit(*draw(seed, curve)) for seed in range(40))
     table = pd.concat(model.first_difference("x", 0, 1) for model in fits)
-    assert np.mean((table["conf_low"] < 1) & (table["conf_high"] > 1)) >= 0.85
+    assert_calibrated(table, 1, least_coverage=0.85)
 
 
 def test_a_curve_allows_for_the_kink_where_it_is():

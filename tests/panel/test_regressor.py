@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from calibration import assert_calibrated
 from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import RBF, Matern
@@ -41,7 +42,7 @@ def test_groups_average_the_rows(panel):
 def test_intervals_cover(design):
     fits = (fit(*make_panel(design, random_state=seed)) for seed in range(40))
     table = pd.concat(model.marginal_effects(variables="x0") for model in fits)
-    assert ((table["conf_low"] < 0.5) & (table["conf_high"] > 0.5)).sum() >= 35
+    assert_calibrated(table, 0.5)
 
 
 def test_weights_recover_the_population_slope():

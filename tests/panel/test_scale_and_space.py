@@ -3,11 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from calibration import assert_calibrated
 from numpy.testing import assert_allclose
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from skgp_social import PanelGPRegressor
-from skgp_social._gp import choice, sandwich
+from skgp_social._effects import fitted_model
+from skgp_social._gp.fitting import search
+from skgp_social._gp.posterior import sandwich
+from skgp_social._gp.solvers import selection
 from skgp_social.datasets import make_panel
 
 
@@ -64,13 +68,13 @@ def test_integration_matches_quadrature():
 
 
 def test_a_capped_rank_is_reported_and_still_covers(monkeypatch):
-    monkeypatch.setattr(choice, "_MOST_DENSE_ROWS", 0)
-    monkeypatch.setattr(choice, "_RANK_CAP", 40)
+    monkeypatch.setattr(selection, "_MOST_DENSE_ROWS", 0)
+    monkeypatch.setattr(selection, "_RANK_CAP", 40)
     fits = [
         PanelGPRegressor("unit", "time").fit(*make_panel("weak", random_state=s)) for s in range(20)
     ]
     table = pd.concat(model.marginal_effects(variables="x0") for model in fits)
-    assert ((table["conf_low"] < 0.05) & (table["conf_high"] > 0.05)).sum() >= 17
+    assert_calibrated(table, 0.05, least_coverage=0.85)
     assert "rank 40, expected error in the log evidence below" in str(fits[0].summary())
 
 
@@ -83,7 +87,9 @@ def test_long_units_are_cut_and_still_forecast():
     table = model.marginal_effects()
     assert_allclose(table["estimate"], slopes.mean(), atol=0.06)
     assert ((table["conf_high"] - table["estimate"]) / table["std_error"] > 2.57).all()  # Five df.
-    assert max(len(b.patterns) for b in model.posterior_.mode.solver.model.batches) == 1
+    assert (
+        max(len(b.patterns) for b in fitted_model(model).posterior.mode.solver.model.batches) == 1
+    )
     assert "15 independent stretches" in str(model.summary())
     assert model.predict(X[~past], return_std=True, include_noise=True)[1].max() < 0.85
 
@@ -100,3 +106,17 @@ def test_effects_in_very_many_groups_agree_with_the_exact_sandwich(monkeypatch):
     for ratios in (quick["std_error"] / exact["std_error"], widths[0] / widths[1]):
         assert (ratios - 1).abs().median() < 0.02
         assert_allclose(ratios, 1, atol=0.15)
+
+
+def test_a_search_on_a_subsample_gives_the_effects_of_one_on_all_rows(monkeypatch):
+    X, y = make_panel("serial", n_units=2000, n_periods=8, random_state=0)
+    X = X.drop(columns=["x1", "x2"])
+    sampled = PanelGPRegressor("unit", "time").fit(X, y)
+    monkeypatch.setattr(search, "_MOST_SEARCH_ROWS", len(y))
+    whole = PanelGPRegressor("unit", "time").fit(X, y)
+    shortfall = whole.log_marginal_likelihood_value_ - sampled.log_marginal_likelihood_value_
+    # Half the rows cost half a unit of log evidence per hyperparameter, on average.
+    assert 0 < shortfall < 2 * len(whole.kernel_.theta)
+    ours, exact = (model.marginal_effects().iloc[0] for model in (sampled, whole))
+    assert ours.estimate == pytest.approx(exact.estimate, abs=0.1 * exact.std_error)
+    assert ours.std_error == pytest.approx(exact.std_error, rel=0.02)

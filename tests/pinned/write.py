@@ -1,7 +1,7 @@
 """Pin the results of the installed version, or the files that it saves.
 
-Usage: python tests/pinned/write.py results
-       python tests/pinned/write.py format_2
+Usage, in the folder tests: python -m pinned.write results
+                            python -m pinned.write format_2
 
 Rewrite the results only when a change is meant to alter them. Write a format's files once, with
 the oldest supported libraries, so that every later version of those can read them.
@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import joblib
 import skops.io
-from cases import CASES, FOLDER, write_answers
+from pinned.cases import CASES, FOLDER, write_answers
 
 
 def write_files(folder, models):

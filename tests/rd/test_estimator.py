@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from calibration import assert_calibrated
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -29,7 +30,8 @@ def data():
 @pytest.mark.parametrize("design", ["cct_lee", "cct_ludwig_miller", "discrete", "skewed_score"])
 def test_intervals_cover(design):
     draws = (make_rd(design, return_truth=True, random_state=seed) for seed in range(60))
-    assert sum(covers(jump(X, y), truth) for X, y, truth in draws) >= 54
+    table = pd.DataFrame([{**jump(X, y), "truth": truth} for X, y, truth in draws])
+    assert_calibrated(table, table["truth"], least_coverage=0.9, least_z=0.65)
 
 
 @given(seed=st.integers(0, 1000), size=st.floats(-50, 50), slope=st.floats(-50, 50))

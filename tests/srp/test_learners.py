@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
@@ -26,6 +26,7 @@ from skgp_social import (
 )
 from skgp_social.srp._stack import simplex_weights
 from skgp_social.srp._survey import read_survey
+from skgp_social.srp.learners._forest import ForestModel
 
 TUNED = [LassoLearner, NeighborsLearner, ForestLearner, BoostingLearner]
 
@@ -137,3 +138,11 @@ def test_weights_move_the_estimate_to_the_population(poll):
     table = model.compare_learners(X.assign(count=1), by=[]).iloc[0]
     assert table["weighted_mean"] == pytest.approx(np.average(y, weights=1 + 2 * y))
     assert table["stack"] == pytest.approx(table["weighted_mean"], abs=0.03)
+
+
+def test_the_forests_arrays_predict_as_scikit_learns_trees_do(poll):
+    survey = read_survey(*poll[:2], None, "state", "raise", 5, 0)[1]
+    points = survey.encoding.compact(survey.values)
+    forest = RandomForestRegressor(5, random_state=0).fit(points, survey.y)
+    found = ForestModel.of(survey.encoding, forest, size=2).predict(survey.values)
+    assert_allclose(found, forest.predict(points))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from calibration import assert_calibrated
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 
@@ -23,7 +24,7 @@ def test_estimates_are_weighted_predictions_and_cover(poll, fitted, by):
     assert_allclose(table["estimate"], means(fitted.predict(frame), frame, by))
     assert table["n_respondents"].sum() == len(X)
     true = means(truth, frame, by)
-    assert np.mean((table["conf_low"] < true) & (true < table["conf_high"])) >= 0.85
+    assert_calibrated(table, true, least_coverage=0.85, least_z=0.6)
 
 
 def test_areas_without_respondents_are_kept_wider_and_independent(poll, fitted):

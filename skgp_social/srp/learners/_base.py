@@ -1,14 +1,17 @@
 """What the learners share: reading a survey, and the contract with the stack."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin
 
-from ..._design import Rows, ScoreMixin, check_choice, record_features
+from ..._data import Design, Schema, check_choice
+from ..._effects import Estimator, FittedModel, ScoreMixin
+from ..._storage import stored
 from ..._threads import one_thread
 from ..._typing import Array, Key, TableLike, VectorLike
+from .._encoding import Encoding
 from .._survey import Survey, read_survey
 
 TUNINGS = ("fast", "paper")
@@ -16,6 +19,10 @@ TUNINGS = ("fast", "paper")
 
 class Fitted(Protocol):
     """A fitted learner."""
+
+    @property
+    def encoding(self) -> Encoding:
+        """The survey's predictors and outcome."""
 
     def predict(self, values: Array) -> Array:
         """Return the mean of the standardised outcome at encoded rows."""
@@ -29,7 +36,20 @@ class Trained(NamedTuple):
     settings: dict[str, Any]
 
 
-class SurveyLearner(ScoreMixin, RegressorMixin, BaseEstimator, ABC):
+@stored("learner")
+@dataclass(frozen=True)
+class LearnerModel(FittedModel):
+    """A learner that was fitted on its own."""
+
+    design: Design
+    learner: Fitted
+
+    @property
+    def schema(self) -> Schema:
+        return self.learner.encoding.schema
+
+
+class SurveyLearner(ScoreMixin, RegressorMixin, Estimator[LearnerModel], ABC):
     """A regressor that encodes a survey and tunes itself by cross-validation.
 
     For a two-valued outcome it predicts the probability. Inside a stack, the stack's `area`,
@@ -87,10 +107,8 @@ class SurveyLearner(ScoreMixin, RegressorMixin, BaseEstimator, ABC):
         design, survey = read_survey(
             X, y, sample_weight, self.area, self.missing, self.cv, self.random_state
         )
-        self.model_, _, self.best_params_ = train(self, survey)
-        self.design_, self.encoding_ = design, survey.encoding
-        record_features(self, design)
-        return self
+        trained = train(self, survey)
+        return self._keep(LearnerModel(design, trained.model), best_params_=trained.settings)
 
     def predict(self, X: TableLike) -> Array:
         """Predict the mean outcome.
@@ -103,12 +121,8 @@ class SurveyLearner(ScoreMixin, RegressorMixin, BaseEstimator, ABC):
         -------
         ndarray of shape (n_rows,)
         """
-        rows, encoding = self._new_rows(X), self.encoding_
-        return rows.align(encoding.restore(self.model_.predict(rows.values)))
-
-    def _new_rows(self, X: TableLike) -> Rows:
-        check_is_fitted(self)
-        return self.encoding_.schema.read(self, X)
+        rows, learner = self._new_rows(X), self._model.learner
+        return rows.align(learner.encoding.restore(learner.predict(rows.values)))
 
 
 def train(learner: SurveyLearner, survey: Survey) -> Trained:

@@ -1,5 +1,6 @@
 """Gradient boosting with xgboost, which is imported only when it is used."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +9,21 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.parallel import Parallel, delayed
 
+from ..._likelihoods.bernoulli import LEAST_PROBABILITY
 from ..._resources import chunks, progress
+from ..._storage import stored
 from ..._typing import Array
 from .._encoding import Encoding
-from .._link import CERTAINTY
 from .._survey import Survey
+from .._xgboost import require_xgboost
 from ._base import SurveyLearner, Trained
 
+_OBJECTIVES = {"gaussian": "reg:squarederror", "bernoulli": "binary:logistic"}
+# Survey predictors have few values, so finer histograms only cost time.
+_MOST_BINS = 64
+# xgboost's binary format ends with the major and minor version that wrote it.
+_WRITTEN_BY = re.compile(rb"version\[#L\0{7}\x03i(.)i(.)i.\}$", re.DOTALL)
+# The grid of Ornstein's supplement, Table 3; and its middle, at a faster rate of learning.
 _GRIDS: dict[str, dict[str, list[float]]] = {
     "fast": {"eta": [0.2], "max_depth": [3], "min_child_weight": [5]},
     "paper": {
@@ -40,11 +49,12 @@ class BoostingLearner(SurveyLearner):
     def _train(self, survey: Survey) -> Trained:
         import xgboost
 
-        binary = survey.encoding.binary
+        likelihood = survey.encoding.likelihood
+        start = float(likelihood.clip_mean(survey.mean, LEAST_PROBABILITY))
         common = {
-            "objective": "binary:logistic" if binary else "reg:squarederror",
-            "base_score": float(np.clip(survey.mean, CERTAINTY, 1 - CERTAINTY)) if binary else 0.0,
-            "max_bin": 64,
+            "objective": _OBJECTIVES[likelihood.name],
+            "base_score": 0.0 if likelihood.is_linear else start,
+            "max_bin": _MOST_BINS,
             "nthread": 1,
             "seed": survey.seed,
             "seed_per_iteration": True,
@@ -111,12 +121,20 @@ def _predictions(params: dict[str, Any], train: Any, test: Any) -> Iterator[Arra
         n_rounds = _STRIDE * (2 + booster.num_boosted_rounds() // (4 * _STRIDE))
 
 
+@stored("boosted_trees")
 @dataclass(frozen=True)
 class BoostingModel:
-    """A booster in xgboost's own format, which stays readable across its versions."""
+    """A booster in xgboost's own format, which its later versions read."""
 
     encoding: Encoding
     saved: Any
+
+    @classmethod
+    def from_record(cls, encoding: Encoding, saved: Any) -> "BoostingModel":
+        """Refuse trees that the installed xgboost is too old to read."""
+        if written := _WRITTEN_BY.search(saved.tobytes()):
+            require_xgboost(tuple(map(ord, written.groups())))
+        return cls(encoding, saved)
 
     def predict(self, values: Array) -> Array:
         """Return the mean of the standardised outcome."""

@@ -6,14 +6,28 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
+from ..._arrays.groups import distinct_rows
 from ..._resources import chunks
+from ..._storage import stored
 from ..._typing import Array, Indices
 from .._encoding import Encoding
 from .._survey import Survey
 from ._base import SurveyLearner, Trained
 
+# In a stack, more trees than the fast setting's no longer change the areas' estimates.
 _N_TREES = {"fast": 40, "paper": 500}
+# Small samples leave more rows out of bag, which steadies the tuning and the stack's weights.
 _ROWS_PER_TREE = 0.5
+# The usual share of predictors to try at each split of a regression tree (Breiman 2001).
+_FEATURES_PER_SPLIT = 1 / 3
+# The paper's grid of node sizes ends here, or where a tree would have only this many leaves.
+_LARGEST_NODE, _FEWEST_LEAVES, _PAPER_STEPS = 501, 5, 21
+# The fast grid runs from half the root of the respondents to this power of them.
+_LARGEST_POWER, _FAST_STEPS = 0.75, 7
+# A leaf holds at least this share of the smallest node that is split, so that no split is lopsided.
+_LEAF_SHARE = 0.25
+# Prediction takes rows in pieces that keep this many arrays per tree in the fastest caches.
+_FLOATS_PER_TREE = 32
 
 
 class ForestLearner(SurveyLearner):
@@ -26,14 +40,17 @@ class ForestLearner(SurveyLearner):
     def _train(self, survey: Survey) -> Trained:
         points, n = survey.encoding.compact(survey.values), len(survey.y)
         if self.tuning == "paper":
-            sizes = np.unique(np.linspace(1, min(501, max(n / 5, 1)), 21).astype(int))
+            largest = np.clip(n / _FEWEST_LEAVES, 1, _LARGEST_NODE)
+            sizes = np.unique(np.linspace(1, largest, _PAPER_STEPS).astype(int))
         else:
-            sizes = np.unique(np.geomspace(n**0.5 / 2, n**0.75, 7).astype(int) + 1)
+            sizes = np.unique(
+                np.geomspace(n**0.5 / 2, n**_LARGEST_POWER, _FAST_STEPS).astype(int) + 1
+            )
         forest = RandomForestRegressor(
             _N_TREES[self.tuning],
             min_samples_split=max(sizes[0], 2),
-            min_samples_leaf=max(sizes[0] // 4, 1),
-            max_features=1 / 3,
+            min_samples_leaf=max(int(_LEAF_SHARE * sizes[0]), 1),
+            max_features=_FEATURES_PER_SPLIT,
             max_samples=max(int(_ROWS_PER_TREE * n), 2),
             random_state=survey.seed,
         ).fit(points, survey.y.astype(np.float32), survey.weights)
@@ -48,26 +65,62 @@ class ForestLearner(SurveyLearner):
             counts[out] += 1
         tried = np.where(counts > 0, sums / counts.clip(min=1), survey.mean).T
         best = survey.loss(tried).argmin()
-        model = ForestModel(survey.encoding, forest, tuple(t[:, best].copy() for t in tables))
+        model = ForestModel.of(survey.encoding, forest, sizes[best])
         return Trained(model, tried[best], {"min_node_size": int(sizes[best])})
 
 
+@stored("forest")
 @dataclass(frozen=True)
 class ForestModel:
-    """A forest, and each tree's prediction per node once it is cut back."""
+    """All the trees' nodes, as plain arrays that outlive any version of scikit-learn.
+
+    Attributes
+    ----------
+    roots : ndarray of shape (n_trees,)
+    features, thresholds, means : ndarray of shape (n_nodes,)
+    children : ndarray of shape (n_nodes, 2)
+        Where a row goes if its feature is at most the threshold, and if not. A leaf is its own.
+    """
 
     encoding: Encoding
-    forest: RandomForestRegressor
-    tables: tuple[Array, ...]
+    roots: Indices
+    features: Indices
+    thresholds: Array
+    children: Indices
+    means: Array
+
+    @classmethod
+    def of(cls, encoding: Encoding, forest: RandomForestRegressor, size: int) -> "ForestModel":
+        """Take the trees of a `forest`, with no split of a node smaller than `size`."""
+        trees = [tree.tree_ for tree in forest.estimators_]
+        roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
+        parts = []
+        for root, tree in zip(roots, trees, strict=True):
+            splits = (tree.children_left >= 0) & (tree.n_node_samples >= size)
+            children = np.where(
+                splits, [tree.children_left, tree.children_right], np.arange(len(splits))
+            )
+            parts.append(
+                (tree.feature * splits, tree.threshold, root + children.T, tree.value[:, 0, 0])
+            )
+        return cls(encoding, roots, *map(np.concatenate, zip(*parts, strict=True)))
 
     def predict(self, values: Array) -> Array:
         """Return the mean of the standardised outcome."""
-        total = np.zeros(len(values))
-        for rows in chunks(len(values), self.forest.n_features_in_):
-            points = self.encoding.compact(values[rows])
-            for tree, table in zip(self.forest.estimators_, self.tables, strict=True):
-                total[rows] += table[tree.apply(points, check_input=False)]
-        return total / len(self.tables)
+        points = self.encoding.compact(values)
+        first, places = distinct_rows(points)
+        parts = chunks(len(first), _FLOATS_PER_TREE * len(self.roots))
+        return np.concatenate([self._descend(points[first[rows]]) for rows in parts])[places]
+
+    def _descend(self, points: Array) -> Array:
+        """Move every row down every tree, a level at a time, and average the leaves' means."""
+        nodes = np.repeat(self.roots[:, None], len(points), axis=1)
+        starts, level = points.shape[1] * np.arange(len(points)), self.roots
+        while len(level := level[self.children[level, 0] != level]):
+            above = points.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
+            nodes = self.children.take(2 * nodes + above)
+            level = self.children[level].ravel()
+        return self.means.take(nodes).mean(axis=0)
 
 
 def _cut_back(tree: Any, sizes: Indices) -> Array:

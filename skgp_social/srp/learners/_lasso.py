@@ -11,19 +11,24 @@ from sklearn.linear_model import lasso_path
 
 from ..._arrays.linalg import whiten
 from ..._resources import chunks
+from ..._storage import stored
 from ..._typing import Array, Mask
 from .._encoding import Encoding
-from .._link import inverse_link, link
 from .._survey import Survey
 from .._terms import Terms
 from ._base import SurveyLearner, Trained
 
 # Smaller areas have too few respondents ever to be selected.
 _MOST_AREAS = 100
+# As shares of the penalty that selects nothing; and the grid of Ornstein's supplement, Table 3.
 _FAST_PATH = np.geomspace(0.9, 0.003, 20)
 _PAPER_PATH = np.geomspace(0.047, 0.0005, 25)
 # The fast search stops once the loss has failed to improve this many times in a row.
 _PATIENCE = 2
+# Limits on the work at one penalty: steps of majorisation, and sweeps of coordinate descent.
+_MOST_STEPS, _MOST_SWEEPS = 10, 200
+# A column with a smaller standard deviation is constant.
+_ROUNDING = 1e-9
 
 
 class LassoLearner(SurveyLearner):
@@ -39,7 +44,7 @@ class LassoLearner(SurveyLearner):
         centre = shares @ X
         X -= centre
         scale = np.sqrt(shares @ X**2)
-        scale[scale < 1e-9] = np.inf
+        scale[scale < _ROUNDING] = np.inf
         X /= scale
         held_out = survey.held_out
         grams = [_gram(X[rows], survey.weights[rows]) for rows in held_out]
@@ -55,7 +60,7 @@ class LassoLearner(SurveyLearner):
         for penalty in penalties:
             linear = np.array([path.advance(penalty) for path in paths])
             held_out_linear = linear[survey.folds, np.arange(len(X))]
-            tried.append(inverse_link(held_out_linear, survey.encoding.binary))
+            tried.append(survey.encoding.likelihood.mean(held_out_linear))
             best = int(survey.loss(np.array(tried)).argmin())
             if self.tuning == "fast" and len(tried) > best + _PATIENCE:
                 break
@@ -67,6 +72,7 @@ class LassoLearner(SurveyLearner):
         return Trained(model, tried[best], {"penalty": float(penalties[best])})
 
 
+@stored("lasso")
 @dataclass(frozen=True)
 class LassoModel:
     """A fitted LASSO."""
@@ -80,7 +86,7 @@ class LassoModel:
         """Return the mean of the standardised outcome."""
         parts = (values[rows] for rows in chunks(len(values), len(self.slopes)))
         linear = [_matrix(self.encoding, self.terms, part) @ self.slopes for part in parts]
-        return inverse_link(self.intercept + np.concatenate(linear), self.encoding.binary)
+        return self.encoding.likelihood.mean(self.intercept + np.concatenate(linear))
 
 
 class _Path:
@@ -91,7 +97,7 @@ class _Path:
     """
 
     def __init__(self, survey: Survey, X: Array, rows: Mask, gram: Array) -> None:
-        self.X, self.y, self.binary = X, survey.y, survey.encoding.binary
+        self.X, self.y, self.likelihood = X, survey.y, survey.encoding.likelihood
         self.shares = survey.weights * rows / survey.weights[rows].sum()
         self.centre = self.shares @ X
         self.gram = gram / survey.weights[rows].sum() - np.outer(self.centre, self.centre)
@@ -102,16 +108,18 @@ class _Path:
         self.root[:rank, order - 1] = np.tril(factor)[:, :rank].T
         mean = float(self.shares @ self.y)
         self.slopes: Array = np.zeros(X.shape[1])
-        self.intercept = link(mean, self.binary)
+        self.intercept = self.likelihood.link(mean)
         self.linear = np.full(len(X), self.intercept)
-        self.curvature = 0.25 if self.binary else 1.0
+        self.curvature = self.likelihood.largest_curvature
         # The bound is looser, and the steps shorter, the rarer the outcome.
-        self.n_steps = min(round(0.25 / (mean * (1 - mean) + 1e-9)), 10) if self.binary else 1
+        self.n_steps = min(
+            round(self.curvature / float(self.likelihood.mean_slope(mean))), _MOST_STEPS
+        )
 
     def advance(self, penalty: float) -> Array:
         """Solve at `penalty`, and return the linear predictor of every row."""
         for _ in range(self.n_steps):
-            z = self.linear + (self.y - inverse_link(self.linear, self.binary)) / self.curvature
+            z = self.linear + (self.y - self.likelihood.mean(self.linear)) / self.curvature
             level = self.shares @ z
             moment = (self.shares * (z - level)) @ self.X
             self.slopes = self._solve(
@@ -136,7 +144,7 @@ class _Path:
                 Xy=moment,
                 coef_init=self.slopes,
                 check_input=False,
-                max_iter=200,
+                max_iter=_MOST_SWEEPS,
             )[1][:, 0]
 
 

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from .._mixed_fit import Fitter, Prior
+from .._mixed_fit import MixedModelFitter, Prior
 from .._mixed_model import MixedModel
 from .._survey import Survey
 from .._terms import Terms
 from ._base import SurveyLearner, Trained
 
-# By whether the outcome is binary: scales are in log odds, or else in its standard deviations.
+# By likelihood: scales are in log odds, or else in the outcome's standard deviations.
 # Intervals need looser priors than predictions do, because a survey with few respondents per area
-# hardly detects how much areas differ.
-_FOR_PREDICTION = {True: Prior(0.35, 1.0, 0.1), False: Prior(0.35, 0.22, 0.042)}
-_FOR_INTERVALS = {True: Prior(1.0, 1.0, 0.3), False: Prior(1.0, 0.6, 0.126)}
-# With no firmness the scales only set where the search starts.
+# hardly detects how much areas differ. Both were calibrated on the CES and on `make_survey`.
+_FOR_PREDICTION = {"bernoulli": Prior(0.35, 1.0, 0.1), "gaussian": Prior(0.35, 0.22, 0.042)}
+_FOR_INTERVALS = {"bernoulli": Prior(1.0, 1.0, 0.3), "gaussian": Prior(1.0, 0.6, 0.126)}
+# With an exponent of zero the scales only set where the search starts.
 _CLASSICAL = Prior(0.0, 0.5, 0.2)
 
 
@@ -26,7 +26,7 @@ class MultilevelLearner(SurveyLearner):
 
     def _train(self, survey: Survey) -> Trained:
         terms = Terms.of(survey.encoding, survey.values, deep=False)
-        return _trained(Fitter(survey, terms, _CLASSICAL))
+        return _trained(MixedModelFitter(survey, terms, _CLASSICAL))
 
 
 class DeepMultilevelLearner(SurveyLearner):
@@ -45,12 +45,12 @@ def uncertainty_model(survey: Survey) -> MixedModel:
     return _deep_fitter(survey, _FOR_INTERVALS).fit()
 
 
-def _deep_fitter(survey: Survey, priors: dict[bool, Prior]) -> Fitter:
+def _deep_fitter(survey: Survey, priors: dict[str, Prior]) -> MixedModelFitter:
     terms = Terms.of(survey.encoding, survey.values, deep=True, smooth=True)
-    return Fitter(survey, terms, priors[survey.encoding.binary])
+    return MixedModelFitter(survey, terms, priors[survey.encoding.likelihood.name])
 
 
-def _trained(fitter: Fitter) -> Trained:
+def _trained(fitter: MixedModelFitter) -> Trained:
     model = fitter.fit()
     spread = float(np.sqrt(model.variances[-1])) * model.encoding.scale
     return Trained(model, fitter.out_of_fold(model), {"area_sd": spread})

@@ -9,12 +9,18 @@ from sklearn.metrics import pairwise_distances_argmin
 from ..._arrays.groups import distinct_rows
 from ..._arrays.linalg import row_norms
 from ..._resources import chunks
+from ..._storage import stored
 from ..._typing import Array, Indices
-from .._encoding import Encoding
+from .._encoding import DECIMALS, Encoding
 from .._survey import Survey
 from ._base import SurveyLearner, Trained
 
+# The grid of Ornstein's supplement, Table 3, and a coarser one over the same range.
 _SIZES = {"fast": np.array([20, 40, 80, 160, 305]), "paper": np.arange(20, 306, 15)}
+# Below this many respondents, even the least of those would average a tenth of the survey.
+_SMALL_SURVEY, _SMALL_SIZES = 200, [2, 5, 10]
+# In standard deviations. Up to here, squared distances fit in an integer's bits.
+_FARTHEST = 300
 # Beyond this many distinct rows, the others join their nearest, which keeps the cost linear.
 _MOST_CELLS = 2000
 _CELL_BITS = _MOST_CELLS.bit_length()
@@ -45,8 +51,8 @@ class NeighborsLearner(SurveyLearner):
             )
 
         sizes = _SIZES[self.tuning]
-        if len(points) < 2 * sizes[0] * 5:
-            sizes = np.append([2, 5, 10], sizes)
+        if len(points) < _SMALL_SURVEY:
+            sizes = np.append(_SMALL_SIZES, sizes)
         tried = np.empty((len(sizes), len(points)))
         for rows in survey.held_out:
             tried[:, rows] = fitted(weights * ~rows, 0).at_sizes(points[rows], sizes)
@@ -54,6 +60,7 @@ class NeighborsLearner(SurveyLearner):
         return Trained(fitted(weights, int(sizes[best])), tried[best], {"k": int(sizes[best])})
 
 
+@stored("neighbors")
 @dataclass(frozen=True)
 class NeighborsModel:
     """Cells of respondents, with their weighted `counts` and mean outcomes."""
@@ -89,7 +96,10 @@ class NeighborsModel:
         """Yield a few points at a time, with enough cells to hold `size` respondents, in order."""
         n = min(int(np.searchsorted(np.cumsum(np.sort(self.counts)), size)) + 1, len(self.cells))
         # On the grid of `Encoding.compact`, these integers are exact in any order of summation.
-        a, b = (np.round(rows.astype(float).clip(-300, 300) * 1e4) for rows in (points, self.cells))
+        a, b = (
+            np.round(rows.astype(float).clip(-_FARTHEST, _FARTHEST) * 10**DECIMALS)
+            for rows in (points, self.cells)
+        )
         # The cell's number in the low bits breaks ties, and spares an indirect sort.
         offsets = (row_norms(b).astype(np.int64) << _CELL_BITS) + np.arange(len(b))
         scaled = -(2.0 ** (_CELL_BITS + 1)) * b.T

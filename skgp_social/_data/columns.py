@@ -1,0 +1,168 @@
+"""What one column is, learned from the training data, and its encoding as numbers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from .._storage import stored
+from .._typing import Array, Labels
+from . import dates
+from .labels import as_labels, sorted_levels, spelling
+from .messages import listing
+from .numbers import NUMBERS, as_numbers, looks_numeric, not_numbers, type_of
+from .tables import distinct, is_missing
+
+#: What a role asks of its column. A covariate may be a number, a date or a category.
+Kind = Literal["covariate", "number", "time", "id"]
+#: What an estimator asks of its outcome.
+Outcome = Literal["number", "binary", "either"]
+
+_DATES = {"datetime", "datetime64", "date", "period"}
+_YEAR = r"\s*(1[6-9]|2[01])\d\d\s*"
+# Text with more labels than this, and fewer than two rows for each, is an id or a remark.
+_FEW_LABELS = 10
+
+
+@stored("number_column")
+@dataclass(frozen=True)
+class Column:
+    """A column of numbers, which encode as themselves."""
+
+    name: Any
+
+    def encode(self, series: pd.Series) -> Array:
+        """Return complete values as floats."""
+        return as_numbers(series, self.name)
+
+    def encode_values(self, values: Iterable[Any]) -> Array:
+        """Return a few values that were typed as arguments as floats."""
+        series = pd.Series(list(values), name=self.name)
+        if is_missing(series).any():
+            raise ValueError(f"Expected values of {self.name!r}, but got {listing(series)}.")
+        return self.encode(series)
+
+    def decode(self, values: Array) -> Labels:
+        """Return encoded training values as users wrote them."""
+        whole = np.all((values == np.round(values)) & (np.abs(values) < 1e15))
+        return values.astype(np.int64) if whole else values
+
+
+@stored("date_column")
+@dataclass(frozen=True)
+class DateColumn(Column):
+    """Dates, which encode as years. `seen` holds the training dates, sorted."""
+
+    seen: Labels
+    monthly: bool
+
+    def encode(self, series: pd.Series) -> Array:
+        codes, values = distinct(series)
+        if type_of(values) in NUMBERS:
+            raise TypeError(
+                f"The column {self.name!r} held dates when the model was fitted, but now holds "
+                f"numbers ({listing(values)}). Pass dates."
+            )
+        return dates.as_years(dates.as_dates(values, self.name), self.monthly)[codes]
+
+    def decode(self, values: Array) -> Labels:
+        years = dates.as_years(pd.DatetimeIndex(self.seen), self.monthly)
+        return self.seen[np.searchsorted(years, values).clip(max=len(years) - 1)]
+
+
+@stored("label_column")
+@dataclass(frozen=True)
+class LabelColumn(Column):
+    """Categories or ids, which encode as positions among the sorted `levels`.
+
+    If `open_ended`, as ids are, new labels get positions of their own, past the last level.
+    """
+
+    levels: Labels
+    is_id: bool
+    open_ended: bool
+
+    def encode(self, series: pd.Series) -> Array:
+        codes, values = distinct(series)
+        labels = as_labels(values)
+        known = {level: position for position, level in enumerate(self.levels.tolist())}
+        new = [label for label in labels if label not in known]
+        if new:
+            self._check_new(new)
+        known |= {label: len(known) + position for position, label in enumerate(new)}
+        return np.array([known[label] for label in labels], float)[codes]
+
+    def decode(self, values: Array) -> Labels:
+        codes = values.astype(int)
+        extra = np.arange(1, codes.max(initial=0) - len(self.levels) + 2)
+        # New levels' labels are not kept, so they get ones that no known level has.
+        if self.levels.dtype == object:
+            return np.append(self.levels, [f"new level {i}" for i in extra])[codes]
+        levels = np.append(self.levels, self.levels.max() + extra) if len(extra) else self.levels
+        return levels[codes]
+
+    def _check_new(self, new: list[Any]) -> None:
+        known = {spelling(level): level for level in self.levels.tolist()}
+        if respelt := [label for label in new if spelling(label) in known]:
+            raise ValueError(
+                f"The column {self.name!r} has {listing(respelt)} where the training data had "
+                f"{listing(known[spelling(label)] for label in respelt)}. Use the same labels."
+            )
+        retyped = {isinstance(label, str) for label in new}.isdisjoint(
+            isinstance(level, str) for level in known.values()
+        )
+        if retyped or not self.open_ended:
+            raise ValueError(
+                f"The column {self.name!r} has {listing(new)}, which the training data lacks: "
+                f"it had {listing(self.levels, most=12)}. Recode those rows, or drop them."
+            )
+
+
+def learn_column(series: pd.Series, name: Any, kind: Kind) -> Column:
+    """Decide what a column without missing values is."""
+    if kind == "number" or (kind != "id" and pd.api.types.is_numeric_dtype(series.dtype)):
+        return Column(name)
+    codes, values = distinct(series)
+    held, declared = type_of(values), isinstance(series.dtype, pd.CategoricalDtype)
+    if kind == "id":
+        return LabelColumn(
+            name, sorted_levels(values, name, is_id=True), is_id=True, open_ended=True
+        )
+    if kind == "time" or not declared:
+        if held in NUMBERS:
+            return Column(name)
+        numeric = np.array([looks_numeric(value) for value in values])
+        mostly_numeric = max(numeric.mean(), numeric[codes].mean()) >= 0.5
+        worded = held == "string" and (not mostly_numeric or values.str.fullmatch(_YEAR).all())
+        if held in _DATES or dates.is_date_text(values) or (kind == "time" and worded):
+            seen = dates.as_dates(values, name).unique().sort_values()
+            return DateColumn(name, seen.to_numpy(), dates.is_monthly(seen))
+        if kind == "time" or mostly_numeric or held == "timedelta":
+            raise not_numbers(values, name, may_be_category=kind == "covariate")
+    if len(values) > max(_FEW_LABELS, len(series) / 2):
+        raise ValueError(
+            f"The column {name!r} has {len(values):,} different labels in {len(series):,} rows "
+            f"({listing(values, most=3)}), too many for a category. Drop it if it is an id or a "
+            "remark, and convert it with pd.to_numeric if it is a number."
+        )
+    return LabelColumn(name, sorted_levels(values, name), is_id=False, open_ended=False)
+
+
+def learn_outcome(series: pd.Series, kind: Outcome) -> Column:
+    """Decide whether an outcome has two values, which then encode as 0 and 1."""
+    if kind == "number" or pd.api.types.is_complex_dtype(series.dtype):
+        return Column(series.name)
+    values = distinct(series)[1]
+    if len(values) == 2:
+        return LabelColumn(
+            series.name, sorted_levels(values, series.name), is_id=False, open_ended=False
+        )
+    if kind == "binary":
+        fractional = type_of(values) == "floating" and (values % 1 != 0).any()
+        found = "is continuous" if fractional else f"has {len(values):,} class(es)"
+        raise ValueError(
+            f"Only binary classification is supported, but y {found}: {listing(values)}."
+        )
+    return Column(series.name)

@@ -1,0 +1,154 @@
+"""Check and encode the arguments of ``fit``."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from .._storage import stored
+from .._typing import Array, Indices, Key, TableLike, VectorLike
+from .columns import Column, Kind, LabelColumn, Outcome, learn_column, learn_outcome
+from .messages import check_choice, listing
+from .missing import complete_rows, kept_part
+from .numbers import as_numbers
+from .rows import Rows
+from .schema import Schema, encode_rows
+from .tables import as_table, as_vector, locate
+
+
+class Role(NamedTuple):
+    """The column that an estimator's parameter names, if any, and what it must hold.
+
+    New data need not have a column that is `for_fit_only`.
+    """
+
+    key: Key | None
+    kind: Kind
+    for_fit_only: bool = False
+
+
+@stored("design")
+@dataclass(frozen=True)
+class Design:
+    """The training data as arrays.
+
+    Attributes
+    ----------
+    schema : Schema
+    rows : Rows
+    y : ndarray of shape (n,)
+    weights : ndarray of shape (n,) or None
+        Positive sampling weights of mean one; None if they are all equal.
+    n_incomplete : int
+        The rows that ``missing="drop"`` removed.
+    outcome : Column
+        How `y` was encoded.
+    """
+
+    schema: Schema
+    rows: Rows
+    y: Array
+    weights: Array | None
+    n_incomplete: int
+    outcome: Column
+
+    @property
+    def binary(self) -> bool:
+        """Whether `y` encodes two labels."""
+        return isinstance(self.outcome, LabelColumn)
+
+    @property
+    def effective_weights(self) -> Array | None:
+        """The weights, summing to Kish's effective sample size so that their spread has a cost."""
+        return None if self.weights is None else self.weights / np.mean(self.weights**2)
+
+    def role(self, name: str) -> Array | None:
+        """Return the encoded column that has a role, if any does."""
+        position = self.schema.roles.get(name)
+        return None if position is None else self.rows.values[:, position]
+
+    def codes(self, name: str) -> Indices | None:
+        """Return the rank of each row's value among the distinct values of a role's column."""
+        values = self.role(name)
+        return None if values is None else np.unique(values, return_inverse=True)[1]
+
+    def facts(self) -> dict[str, str]:
+        """Describe the rows, for a summary."""
+        facts = {"Rows": f"{len(self.y):,}"}
+        if self.n_incomplete:
+            facts["Rows"] += f" ({self.n_incomplete:,} incomplete rows dropped)"
+        if self.effective_weights is not None:
+            effective = self.effective_weights.sum()
+            facts["Sampling weights"] = f"worth {effective:,.0f} equally weighted rows"
+        return facts
+
+
+def build_design(
+    X: TableLike,
+    y: VectorLike,
+    sample_weight: VectorLike | None,
+    roles: Mapping[str, Role],
+    missing: str,
+    outcome: Outcome = "number",
+) -> Design:
+    """Check and encode the arguments of ``fit``."""
+    check_choice("missing", missing, ("raise", "drop"))
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    keys = {name: role.key for name, role in roles.items() if role.key is not None}
+    table = as_table(X, keys.values())
+    names = list(table.columns)
+    places = {role: locate(key, names, role) for role, key in keys.items()}
+    if len(set(places.values())) < len(places):
+        raise ValueError(f"Each role needs a column of its own, but they are {keys}.")
+
+    series = [table[name] for name in names]
+    series.append(as_vector(y, "y", X, len(table)).rename("y"))
+    weightless = np.zeros(len(table), bool)
+    if sample_weight is not None:
+        series.append(as_vector(sample_weight, "sample_weight", X, len(table)))
+        series[-1] = series[-1].rename("sample_weight")
+        weightless = series[-1].isin([0]).to_numpy()
+        if weightless.all():
+            raise ValueError("Every sample_weight is zero. Some weights must be positive.")
+    kept, n_incomplete = complete_rows(series, missing, weightless, n_data=len(names) + 1)
+    if kept.sum() < 2:
+        raise ValueError(f"Fitting needs at least 2 complete rows, but got {kept.sum()} sample.")
+    series = [kept_part(s, kept) for s in series]
+    inputs, target = series[: len(names)], series[len(names)]
+
+    kinds = {position: roles[role].kind for role, position in places.items()}
+    columns = tuple(
+        learn_column(s, s.name, kinds.get(i, "covariate")) for i, s in enumerate(inputs)
+    )
+    by_name = any(isinstance(key, str) for key in keys.values())
+    unread = tuple(sorted(places[role] for role in places if roles[role].for_fit_only))
+    coding = learn_outcome(target, outcome)
+    return Design(
+        Schema(columns, places, by_name, missing, unread),
+        encode_rows(columns, inputs, kept, table.index),
+        coding.encode(target).copy(),
+        None if sample_weight is None else _relative_weights(series[-1]),
+        n_incomplete,
+        coding,
+    )
+
+
+def record_features(estimator: BaseEstimator, design: Design) -> None:
+    """Set ``n_features_in_`` and ``feature_names_in_``, counting roles that were in the index."""
+    header = pd.DataFrame(design.rows.values[:1], columns=design.schema.names)
+    validate_data(estimator, header, skip_check_array=True)
+
+
+def _relative_weights(series: pd.Series) -> Array | None:
+    weights = as_numbers(series, "sample_weight")
+    if (weights < 0).any():
+        raise ValueError(
+            f"sample_weight is negative in {(weights < 0).sum():,} rows "
+            f"({listing(weights[weights < 0])}). Sampling weights must be zero or more."
+        )
+    return None if np.ptp(weights) == 0 else weights / weights.mean()

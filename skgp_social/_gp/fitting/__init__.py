@@ -1,0 +1,1 @@
+"""From a model and its outcomes to hyperparameters, and to the posterior under them."""

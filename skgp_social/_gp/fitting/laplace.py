@@ -1,0 +1,99 @@
+"""Laplace's approximation for any likelihood (Rasmussen and Williams 2006, 3.4 and 5.5.1).
+
+Each Newton step is a regression of a working response with noise 1 / W, so every solver serves.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ..._likelihoods import Likelihood
+from ..._typing import Array
+from ..posterior import Observations, Posterior
+from ..solvers import factor_blocks
+from .objective import LogPosterior
+from .optimizers import Point
+
+# Newton's method takes about five steps. Longer ones than this, in f, can overshoot for ever.
+_MOST_STEPS, _LONGEST_STEP = 100, 3.0
+# Whatever the tolerance, the last step's length lies in this range: shorter ones are lost in
+# rounding, and after a longer one the gradient misleads the search.
+_STEP_TOLERANCES = (1e-6, 0.3)
+# A likelihood's own parameters may move this far from their start, on the log scale.
+_PARAMETER_RANGE = 12.0
+
+
+@dataclass(frozen=True)
+class LaplaceLogPosterior(LogPosterior):
+    """Theta is the kernel's, followed by that of the `likelihood`.
+
+    Each search for the latent mode starts from the last one.
+    """
+
+    likelihood: Likelihood = field(kw_only=True)
+    last_mode: list[Array] = field(default_factory=list, init=False)
+
+    @property
+    def start(self) -> Array:
+        return np.append(super().start, self.likelihood.theta)
+
+    @property
+    def bounds(self) -> Array:
+        own = self.likelihood.theta[:, None] + [-_PARAMETER_RANGE, _PARAMETER_RANGE]
+        return np.vstack([super().bounds, own])
+
+    def likelihood_at(self, theta: Array) -> Likelihood:
+        """Return the likelihood with its own part of `theta`."""
+        return self.likelihood.with_theta(theta[len(self.model.expression.bounds) :])
+
+    def posterior(self, theta: Array, tolerance: float, weights: Array | None = None) -> Posterior:
+        """Return the Gaussian approximation; sampling `weights` multiply the log likelihood."""
+        return self._mode(theta, tolerance, False, 1.0 if weights is None else weights)[0]
+
+    def _mode(
+        self, theta: Array, tolerance: float, tangents: bool, weights: Array | float = 1.0
+    ) -> tuple[Posterior, Array]:
+        """Return the approximation, and the latent values at which it was taken."""
+        params, likelihood = self.kernel_params(theta), self.likelihood_at(theta)
+        latent = self.last_mode[0] if self.last_mode else np.zeros(len(self.y))
+        for n_steps in range(_MOST_STEPS):
+            around, derivatives = latent, likelihood.derivatives(self.y, latent)
+            noise = 1 / (weights * derivatives.curvature)
+            working = derivatives.working_response(latent)
+            if n_steps == 0:
+                solver = self.factorise(params, tolerance, tangents, extra=noise)
+            else:
+                solver = solver.with_blocks(
+                    factor_blocks(self.model, params, tangents, extra=noise)
+                )
+            fit = solver.condition(working)
+            step = working - noise * fit.alpha - latent
+            latent = latent + likelihood.limit_step(step, _LONGEST_STEP)
+            # The determinant lags one step behind, so its error is of the order of that step.
+            if np.sqrt(step**2 @ (1 / noise)) < np.clip(tolerance, *_STEP_TOLERANCES):
+                break
+        self.last_mode[:] = [latent]
+        volume = solver.log_determinant - np.log(noise).sum()
+        log_likelihood = likelihood.log_density(self.y, latent).sum()
+        fit = fit._replace(log_evidence=float(log_likelihood - 0.5 * (fit.alpha @ latent + volume)))
+        return Posterior(solver, Observations(working, variances=noise), fit), around
+
+    def _evidence(self, theta: Array, tolerance: float) -> Point:
+        """Add to the regression's gradient what the shift of the mode does to the volume."""
+        posterior, latent = self._mode(theta, tolerance, tangents=True)
+        solver, likelihood = posterior.solver, self.likelihood_at(theta)
+        _, curvature, curvature_slope = likelihood.derivatives(self.y, latent)
+        variances = (1 - solver.inverse_diagonal() / curvature) / curvature
+        # The derivative of the evidence in the mode, over W (their equation 5.23).
+        implicit = -0.5 * variances * curvature_slope / curvature
+        point, solved = self._in_kernel(theta, posterior)
+
+        own = likelihood.parameter_derivatives(self.y, latent)
+        shifts = own.score.T - solver.solve(own.score.T / curvature[:, None])
+        of_own = own.log_density.sum(axis=1) - 0.5 * own.curvature @ variances + implicit @ shifts
+        return point._replace(
+            gradient=np.append(point.gradient + implicit @ solved, of_own),
+            curvature=block_diag(point.curvature, own.log_density @ own.log_density.T),
+            exact=False,
+        )

@@ -1,0 +1,86 @@
+"""The log posterior of a regression's hyperparameters, as the search needs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._typing import Array
+from ..model import Model
+from ..posterior import Observations, Posterior
+from ..solvers import Factoriser
+from .hyperpriors import Hyperprior
+from .optimizers import Point
+
+
+def evidence_derivatives(
+    alpha: Array, products: Array, solved: Array, traces: Array
+) -> tuple[Array, Array]:
+    """Return the gradient of a Gaussian log evidence, and average information as its curvature.
+
+    Here ``alpha = K^-1 y``. Each column of `products` is ``dK @ alpha`` for one hyperparameter,
+    `solved` is ``K^-1 @ products``, and `traces` holds ``trace(K^-1 dK)``. See Rasmussen and
+    Williams (2006), equation 5.9, and Gilmour, Thompson and Cullis (1995).
+    """
+    return 0.5 * (alpha @ products - traces), 0.5 * products.T @ solved
+
+
+@dataclass(frozen=True)
+class LogPosterior:
+    """Log evidence plus log hyperprior, as a function of theta. `y` is in the model's row order."""
+
+    factorise: Factoriser
+    y: Array
+    prior: Hyperprior
+    report: Callable[[float], None] | None = None
+
+    @property
+    def model(self) -> Model:
+        """The inputs and the kernel."""
+        return self.factorise.model
+
+    @property
+    def start(self) -> Array:
+        """The theta that the model came with."""
+        expression = self.model.expression
+        return np.log(expression.params[expression.free])
+
+    @property
+    def bounds(self) -> Array:
+        """The bounds on theta."""
+        return self.model.expression.bounds
+
+    def kernel_params(self, theta: Array) -> Array:
+        """Return the kernel's hyperparameters, which come first in `theta`."""
+        expression = self.model.expression
+        return expression.params_at(theta[: len(expression.bounds)])
+
+    def posterior(self, theta: Array, tolerance: float, weights: Array | None = None) -> Posterior:
+        """Condition on `y` at these hyperparameters, with any sampling `weights`."""
+        solver = self.factorise(self.kernel_params(theta), tolerance, weights=weights)
+        return Posterior(solver, Observations(self.y, weights), solver.condition(self.y))
+
+    def __call__(self, theta: Array, tolerance: float) -> Point:
+        """Return the value at `theta` to within `tolerance`, and the derivatives."""
+        evidence = self._evidence(theta, tolerance)
+        if self.report:
+            self.report(evidence.value)
+        return evidence._replace(
+            value=evidence.value + self.prior.log_density(theta),
+            gradient=evidence.gradient + self.prior.gradient(theta),
+            curvature=evidence.curvature + np.diag(self.prior.precision),
+        )
+
+    def _evidence(self, theta: Array, tolerance: float) -> Point:
+        solver = self.factorise(self.kernel_params(theta), tolerance, tangents=True)
+        posterior = Posterior(solver, Observations(self.y), solver.condition(self.y))
+        return self._in_kernel(theta, posterior)[0]
+
+    def _in_kernel(self, theta: Array, posterior: Posterior) -> tuple[Point, Array]:
+        """Differentiate a regression in the kernel's theta; also return ``K^-1 dK alpha``."""
+        solver, (alpha, _, log_evidence) = posterior.solver, posterior.fit
+        free = solver.model.expression.free
+        products = solver.products(alpha)[:, free]
+        solved = solver.solve(products)
+        derivatives = evidence_derivatives(alpha, products, solved, solver.traces()[free])
+        return Point(theta, log_evidence, *derivatives, solver.is_exact, alpha), solved

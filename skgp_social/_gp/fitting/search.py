@@ -1,0 +1,111 @@
+"""Find the hyperparameters' posterior mode, starting on a subsample where steps are slow."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from tqdm import tqdm
+
+from ..._typing import Array
+from ..solvers import Factoriser
+from .objective import LogPosterior
+from .optimizers import LEAST_GAIN, Point, lbfgs, newton
+from .starts import finer_start, pilot_rows
+
+OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
+
+
+class _Pilot(NamedTuple):
+    """From `fewest_rows` on, a search starts on one unit in every `thinning`."""
+
+    fewest_rows: int
+    thinning: int
+
+
+# Measured: from these sizes a pilot saves more steps on all the rows than it costs.
+_DENSE_PILOT, _STRUCTURED_PILOT = _Pilot(600, 3), _Pilot(3000, 4)
+# Over so many inputs, the rank is seldom low.
+_MANY_INPUTS = 10
+# A pilot need only come near the mode, and so stops at this gain.
+_ROUGH_GAIN = 0.05
+# So many rows settle the hyperparameters. More would slow the search and change no estimate.
+_MOST_SEARCH_ROWS = 10_000
+# A subsample of that size stands for the data once it is this many times as large.
+_LEAST_THINNING = 1.5
+# The more rows, the less a step of the same gain moves any estimate, and the more it costs. So from
+# this size the least gain grows with this power of the rows, up to the pilot's.
+_LOOSER_FROM_ROWS, _LOOSENING_POWER = 1000, 4
+# The slope of the log evidence, per unit of a log hyperparameter, past which a bound distorts it.
+_BINDING_SLOPE = 5.0
+
+
+@dataclass
+class Search:
+    """One search, with its settings and its count of evaluations.
+
+    `check_bounds` says whether the bounds are the user's, who should hear when they bind.
+    """
+
+    optimizer: str
+    check_bounds: bool
+    verbose: bool
+    n_evaluations: int = field(default=0, init=False)
+
+    def run(self, full: LogPosterior, typical: Array) -> Point:
+        """Search for the mode. `typical` is the theta that the data's scale suggests."""
+        start = full.start.clip(*full.bounds.T)
+        with tqdm(desc="Hyperparameters", unit=" steps", disable=not self.verbose) as progress:
+
+            def report(log_evidence: float) -> None:
+                self.n_evaluations += 1
+                progress.set_postfix_str(f"log evidence {log_evidence:.3f}", refresh=False)
+                progress.update()
+
+            point, converged = self._search(replace(full, report=report), start)
+        self._warn_if_short(point, converged, full.bounds, typical)
+        return point
+
+    def _search(
+        self, objective: LogPosterior, start: Array, rough: bool = False
+    ) -> tuple[Point, bool]:
+        factorise, y, model = objective.factorise, objective.y, objective.model
+        enough = len(y) > _LEAST_THINNING * _MOST_SEARCH_ROWS
+        high_rank = factorise.dense or len(model.shared.columns) >= _MANY_INPUTS
+        fewest_rows, thinning = _DENSE_PILOT if high_rank else _STRUCTURED_PILOT
+        thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
+        if len(y) >= fewest_rows:
+            pilot, rows = model.subset(pilot_rows(model, y, thinning))
+            smaller = replace(objective, factorise=Factoriser(pilot, factorise.name), y=y[rows])
+            found = self._search(smaller, start, rough=rough or not enough)
+            if enough:
+                return found
+            start = found[0].theta
+        least_gain = LEAST_GAIN * max(len(y) / _LOOSER_FROM_ROWS, 1) ** _LOOSENING_POWER
+        return self._climb(objective, start, _ROUGH_GAIN if rough else min(least_gain, _ROUGH_GAIN))
+
+    def _climb(
+        self, objective: LogPosterior, start: Array, least_gain: float
+    ) -> tuple[Point, bool]:
+        """Climb to a mode, and again from shorter length scales if its residuals ask for them."""
+        optimise = OPTIMIZERS[self.optimizer]
+        found = [optimise(objective, start, objective.bounds, least_gain)]
+        if (finer := finer_start(objective, found[0][0])) is not None:
+            found.append(optimise(objective, finer, objective.bounds, least_gain))
+        return max(found, key=lambda result: result[0].value)
+
+    def _warn_if_short(self, point: Point, converged: bool, bounds: Array, typical: Array) -> None:
+        pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)
+        misplaced = typical != typical.clip(*bounds.T)
+        binding = np.flatnonzero(pinned & (misplaced | (np.abs(point.gradient) > _BINDING_SLOPE)))
+        if self.check_bounds and len(binding):
+            problem = (
+                f"at the bounds of the entries {binding.tolist()} of the kernel's theta. Widen "
+                "those bounds: the kernel is in the data's own units"
+            )
+        elif not converged:
+            problem = "before it converged. Refit from there with kernel=model.kernel_, or simplify"
+        else:
+            return
+        warnings.warn(f"The search stopped {problem}.", ConvergenceWarning, stacklevel=5)

@@ -1,0 +1,156 @@
+"""The posterior of any linear functional of f."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..._arrays.groups import Groups
+from ..._arrays.linalg import cholesky_solve, clumped_product, row_norms, whiten
+from ..._inference import Deferred, JointEstimates
+from ..._resources import chunks, require_memory
+from ..._typing import Array, Sparse
+from ..functional import Functional
+from ..solvers import Conditioned, Projection, Solver
+
+
+@dataclass(frozen=True)
+class Observations:
+    """What a regression saw: a `response`, any sampling `weights`, and any noise `variances`.
+
+    The variances come on top of the kernel's noise. Laplace's approximation supplies them.
+    """
+
+    response: Array
+    weights: Array | None = None
+    variances: Array | None = None
+
+
+class Roots(NamedTuple):
+    """Matrices G such that the posterior covariance is the prior's plus or minus each ``G G'``."""
+
+    gained: tuple[Array | Sparse, ...]
+    lost_shared: Array
+    lost_local: Sparse
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """f given the observations."""
+
+    solver: Solver
+    observations: Observations
+    fit: Conditioned
+
+    def for_keeping(self) -> Self:
+        """Return this posterior, ready for repeated questions."""
+        return replace(self, solver=self.solver.for_keeping())
+
+    def mean(self, projection: Projection) -> Array:
+        """Return the posterior mean of projected functionals."""
+        return projection.features @ self.fit.beta + projection.cross @ self.fit.alpha
+
+    def loadings(self, projection: Projection) -> Array:
+        """Return how projected functionals depend on beta, once the observations are fixed."""
+        return projection.features - clumped_product(projection.cross, self.solver.woodbury.V)
+
+    def roots(self, projection: Projection) -> Roots:
+        """Return what the observations do to the covariance of projected functionals."""
+        lost_shared, regained = self.solver.explained(projection)
+        through_beta = whiten(self.loadings(projection), self.solver.woodbury.factor)
+        lost_local = projection.white
+        if lost_local.nnz:
+            # A unit's weight says how much it tells about shared terms, not about its own trend.
+            lost_local = lost_local.copy()
+            lost_local.data /= np.sqrt(self.solver.local.scale[lost_local.indices])
+        return Roots((through_beta, regained), lost_shared, lost_local)
+
+    def outcome_weights(self, projection: Projection) -> Array:
+        """Return the W for which the means of projected functionals are ``y @ W``."""
+        solver, cross = self.solver, projection.cross.T
+        through_beta = cholesky_solve(solver.woodbury.factor, self.loadings(projection).T)
+        weights = solver.woodbury.V @ through_beta
+        if cross.size:
+            weights += solver.base_solve(
+                cross if isinstance(cross, np.ndarray) else cross.toarray()
+            )
+        return weights
+
+    def means(self, functional: Functional) -> Array:
+        """Return each row's posterior mean."""
+        projections = map(self.solver.project, self._split(functional))
+        return np.concatenate([self.mean(projection) for projection in projections])
+
+    def rows(self, functional: Functional) -> JointEstimates:
+        """Estimate the functional at each row."""
+        means, variances = [], []
+        for part in self._split(functional):
+            projection = self.solver.project(part)
+            gained, *lost = self.roots(projection)
+            prior = part.variances(self.solver.model.signal, self.solver.params)
+            means.append(self.mean(projection))
+            variances.append(prior - sum(map(row_norms, lost)) + sum(map(row_norms, gained)))
+        diagonal = np.maximum(np.concatenate(variances), 0.0)
+        posterior = Deferred(diagonal, partial(self.covariance, functional))
+        return JointEstimates(np.concatenate(means), {"posterior": posterior})
+
+    def averages(
+        self, functional: Functional, groups: Groups, projection: Projection
+    ) -> JointEstimates:
+        """Estimate the averages with this `projection`, without the covariance of their rows."""
+        solver, model = self.solver, self.solver.model
+        gained, lost_shared, lost_local = self.roots(projection)
+        variance = sum(map(row_norms, gained)) - row_norms(lost_local)
+        if functional.seen(model.local).terms:
+            cells, owners = groups.split(functional.points[0][:, model.block_column])
+            of_cells = functional.sum_variances(model.local, solver.params, cells)
+            variance += np.bincount(owners, of_cells)
+        variance += solver.unexplained_variances(functional, groups, lost_shared, variance)
+        posterior = Deferred(
+            np.maximum(variance, 0.0), partial(self.covariance, functional, groups)
+        )
+        return JointEstimates(self.mean(projection), {"posterior": posterior})
+
+    def covariance(self, functional: Functional, groups: Groups | None = None) -> Array:
+        """Return the posterior covariance of the rows, or of the groups' sums."""
+        solver, signal = self.solver, self.solver.model.signal
+        n = len(functional) if groups is None else groups.n_groups
+        require_memory(
+            n * (4 * n + len(functional) + 3 * solver.n_anchors),
+            f"The covariance of {n:,} rows",
+            "Ask for standard deviations or for fewer rows",
+        )
+        gained, *lost = self.roots(solver.project(functional, groups))
+        if groups is None:
+            covariance = functional.covariance(signal, solver.params, functional)
+        else:
+            covariance = functional.sum_covariance(signal, solver.params, groups)
+        for sign, roots in ((-1, lost), (1, gained)):
+            for root in roots:
+                covariance = covariance + sign * (root @ root.T)
+        return covariance
+
+    def held_out_residuals(self, whole_blocks: bool) -> tuple[Array, Array]:
+        """Return y minus its prediction without that row or that block, and the variance of it.
+
+        See Rasmussen and Williams (2006), equation 5.12.
+        """
+        solver = self.solver
+        if not whole_blocks:
+            variances = 1 / solver.inverse_diagonal()
+            return variances * self.fit.alpha, variances
+        residuals, variances = np.empty((2, len(self.fit.alpha)))
+        for batch, blocks in zip(solver.model.batches, solver.inverse_blocks(), strict=True):
+            covariances = np.linalg.inv(blocks)
+            batch.of(residuals)[:] = np.einsum("gij,gj->gi", covariances, batch.of(self.fit.alpha))
+            batch.of(variances)[:] = np.einsum("gii->gi", covariances)
+        return residuals, variances
+
+    def noise_variances(self, X: Array) -> Array:
+        """Return the variance of a new observation's noise at each row."""
+        return self.solver.model.noise.diagonal(self.solver.params, X)
+
+    def _split(self, functional: Functional) -> list[Functional]:
+        width = self.solver.n_anchors + self.solver.model.batches[-1].size
+        return [functional[rows] for rows in chunks(len(functional), width)]

@@ -1,0 +1,154 @@
+"""How much each unit's own errors move the posterior mean of a functional.
+
+A functional may hold units' own intercepts and trends, as a response curve does. If it averages
+many units, they count as a sample and their spread as error. If it is about a few, those terms are
+its signal, and only what passes through the shared terms counts.
+"""
+
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._arrays.groups import Groups
+from ..._arrays.linalg import covariance_root, row_norms, whiten
+from ..._inference import ClusterScores, Deferred, JointEstimates
+from ..._resources import chunks, require_memory
+from ..._typing import Array, Mask
+from ..solvers import Projection
+from .conditional import Posterior
+
+# A sandwich's corrections weigh every row. They are worked out for this many functionals, or for
+# this many pairs of a row and a functional if that is more.
+_FEWEST_EXACT, _EXACT_PAIRS = 300, 10**7
+# Functionals count as similar if they lean alike on the most influential units, up to so many rows.
+_MOST_INFLUENTIAL_ROWS = 2000
+# The spread of fewer units' levels is too noisy to stand for a population's.
+_FEWEST_SAMPLED_UNITS = 10
+# With fewer functionals at a time, the time goes into reading the low-rank factor again.
+_FEWEST_AT_ONCE = 64
+
+
+class _Variances(NamedTuple):
+    """Per functional: the sandwich, its value under the model, and its degrees of freedom."""
+
+    sandwich: Array
+    noise: Array
+    df: Array
+
+
+class Sandwich:
+    """The clustered variance of functionals, in time linear in their number and in the rows.
+
+    `clusters` joins the model's blocks.
+    """
+
+    def __init__(self, posterior: Posterior, clusters: Groups) -> None:
+        self.posterior, self.solver = posterior, posterior.solver
+        self.block_sums = clusters.matrix
+        self.cluster_of_row = np.repeat(clusters.codes, self.solver.model.block_sizes)
+        self.alpha = posterior.fit.alpha[:, None]
+        self.residual = self.solver.local.multiply(self.alpha)
+        self.sizes = np.bincount(self.cluster_of_row)[:, None]
+        # Each unit's mean squared whitened residual, shrunk towards one by a row's worth.
+        self.variance_ratios = (1 + self._inner(self.residual, self.alpha)) / (1 + self.sizes)
+
+    def added_to(self, estimates: JointEstimates, projection: Projection) -> JointEstimates:
+        """Give the `estimates` of these functionals their parts "sandwich" and "noise"."""
+        n_exact = max(_FEWEST_EXACT, _EXACT_PAIRS // len(self.alpha))
+        many = projection.is_compact and len(projection.features) > n_exact
+        if many and not self._samples_units(projection).any():
+            found = self._interpolated(projection, n_exact)
+        else:
+            found = self._exact(projection)
+        matrices = cache(lambda: self._covariances(projection))
+        parts = {
+            "sandwich": Deferred(found.sandwich, lambda: matrices()[0]),
+            "noise": Deferred(found.noise, lambda: matrices()[1]),
+        }
+        return replace(
+            estimates,
+            parts={**estimates.parts, **parts},
+            sandwich_df=found.df,
+            n_clusters=len(self.sizes),
+        )
+
+    def _samples_units(self, projection: Projection) -> Mask:
+        """Flag the functionals that hold the own terms of many units."""
+        if not projection.white.nnz:
+            return np.zeros(len(projection.features), bool)
+        members = Groups(self.cluster_of_row, np.ones(len(self.alpha)), len(self.sizes)).matrix
+        return np.diff((abs(projection.white) @ members.T).tocsr().indptr) >= _FEWEST_SAMPLED_UNITS
+
+    def _weights(self, projection: Projection) -> tuple[Array, Array]:
+        """Return the weights w of the outcomes' errors, and ``A @ w``."""
+        weights = self.posterior.outcome_weights(projection)
+        if projection.white.nnz:
+            own = self.solver.local.own_weights(projection.white)
+            weights -= own * ~self._samples_units(projection)
+        return weights, self.solver.local.multiply(weights)
+
+    def _scores(self, weights: Array, spread: Array) -> tuple[ClusterScores, Array]:
+        """Return the clusters' scores, and their variances under the model."""
+        expected = self.block_sums @ self.solver.block_quadratics(spread)
+        scores, variances = self._inner(weights, self.residual), self._inner(weights, spread)
+        return ClusterScores.corrected(scores, variances, expected, self.variance_ratios), variances
+
+    def _exact(self, projection: Projection) -> _Variances:
+        at_once, pieces = min(_FEWEST_AT_ONCE, self.solver.woodbury.V.shape[1] // 4), []
+        for some in chunks(len(projection.features), len(self.alpha), at_once):
+            (scores, df), variances = self._scores(*self._weights(projection.of(some)))
+            pieces.append((row_norms(scores.T), variances.sum(axis=0), df))
+        return _Variances(*np.hstack(pieces))
+
+    def _covariances(self, projection: Projection) -> tuple[Array, Array]:
+        """Return the sandwich and its value under the model, as whole matrices."""
+        k = len(projection.features)
+        job = f"The clustered covariance of {k:,} estimates"
+        require_memory(4 * k * len(self.alpha), job, "Ask for fewer")
+        weights, spread = self._weights(projection)
+        scores = self._scores(weights, spread)[0].scores
+        return scores.T @ scores, weights.T @ spread
+
+    def _interpolated(self, projection: Projection, n_exact: int) -> _Variances:
+        """Sum the squared scores exactly, and borrow the corrections of similar functionals.
+
+        The weights are ``V @ b`` for a short vector b, so both variances are quadratic forms in b.
+        """
+        woodbury = self.solver.woodbury
+        white = whiten(self.posterior.loadings(projection), woodbury.factor)
+        b = whiten(white, woodbury.factor, transposed=True)
+        modelled = row_norms(white) - row_norms(b)
+        scores = whiten(self._inner(woodbury.U, self.alpha), woodbury.factor)
+        squares = row_norms(white @ covariance_root(scores.T @ scores))
+
+        # Corrections are largest where a few units carry the estimate, so more of those are exact.
+        order = np.lexsort((modelled, self._concentration(b, modelled, row_norms(scores))))[::-1]
+        gaps = np.linspace(0, 1, n_exact) ** 3 * (len(b) - n_exact)
+        ranks = np.arange(n_exact) + gaps.astype(int)
+        exact = self._exact(projection.of(order[ranks]))
+        uncorrected = squares[order[ranks]]
+        known = exact.sandwich / np.where(uncorrected > 0, uncorrected, 1.0), 1 / exact.df
+        correction, inverse_df = (np.interp(np.argsort(order), ranks, values) for values in known)
+        return _Variances(correction * squares, modelled, 1 / inverse_df)
+
+    def _concentration(self, b: Array, modelled: Array, influence: Array) -> Array:
+        """Return the part of each ``1 / df`` that is due to the units of most `influence`."""
+        order = np.argsort(-influence)
+        top = np.sort(order[np.cumsum(self.sizes[order]) <= _MOST_INFLUENTIAL_ROWS])
+        owners = self.cluster_of_row
+        rows = np.flatnonzero(np.isin(owners, top))
+        sums = Groups(np.searchsorted(top, owners[rows]), np.ones(len(rows)), len(top)).matrix
+        U, V, out = self.solver.woodbury.U[rows], self.solver.woodbury.V[rows], np.empty(len(b))
+        for some in chunks(len(b), len(rows)):
+            variances = sums @ ((U @ b[some].T) * (V @ b[some].T))
+            parts = variances * self.variance_ratios[top]
+            others = (modelled[some] - variances.sum(axis=0)) * np.median(self.variance_ratios)
+            total = parts.sum(axis=0) + others
+            out[some] = row_norms((parts / np.where(total > 0, total, 1.0)).T)
+        return out
+
+    def _inner(self, left: Array, right: Array) -> Array:
+        """Sum ``left * right`` within each cluster."""
+        return self.block_sums @ self.solver.model.block_sums(left, right)

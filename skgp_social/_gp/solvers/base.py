@@ -1,0 +1,216 @@
+"""What all solvers share: the covariance K = B + U U', inverted by Woodbury's identity.
+
+B is whatever a solver factorises directly. U has few columns, and ends with the mean's basis,
+whose wide prior would otherwise ruin the conditioning of B.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ..._arrays.groups import Groups, sum_rows
+from ..._arrays.linalg import cholesky, cholesky_solve, log_determinant, whiten
+from ..._resources import chunks
+from ..._typing import Array, Indices, Sparse
+from ..functional import Functional
+from ..model import Model
+from .blocks import BlockCovariance
+from .local_cross import local_cross
+from .low_rank import LowRank
+
+
+class Conditioned(NamedTuple):
+    """The result of observing y: ``alpha = K^-1 y``, ``beta = U' alpha`` and the log evidence."""
+
+    alpha: Array
+    beta: Array
+    log_evidence: float
+
+
+class Projection(NamedTuple):
+    """Functionals whose covariance with the observations is ``features @ U.T + cross``.
+
+    `white` is the local terms' part of `cross`, times the blocks' inverse Cholesky factors.
+    """
+
+    features: Array
+    cross: Array | Sparse
+    white: Sparse
+
+    def of(self, rows: slice | Indices) -> "Projection":
+        """Return some of the functionals."""
+        return self if len(self.features) == 1 else Projection(*(part[rows] for part in self))
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether `features` carry all that is shared, so that `cross` is within units alone."""
+        return not isinstance(self.cross, np.ndarray)
+
+
+@dataclass(frozen=True)
+class Woodbury:
+    """U, ``V = B^-1 U`` and the lower Cholesky factor of ``C = I + U' V``."""
+
+    U: Array
+    V: Array
+    factor: Array
+
+    @classmethod
+    def build(cls, U: Array, V: Array) -> "Woodbury":
+        """Factorise C."""
+        capacitance = U.T @ V + np.eye(U.shape[1])
+        return cls(U, V, cholesky(capacitance) if U.size else capacitance)
+
+
+@dataclass(frozen=True)
+class Solver(ABC):
+    """The factorised covariance of the observations, at one setting of the hyperparameters.
+
+    `kept_blocks` are the diagonal blocks of K^-1, if they were worked out in advance.
+    """
+
+    name: ClassVar[str]
+    #: Whether its results are exact at any tolerance.
+    is_exact: ClassVar[bool]
+
+    local: BlockCovariance
+    woodbury: Woodbury
+    base_log_determinant: float
+    kept_blocks: tuple[Array, ...] = field(default=(), kw_only=True)
+
+    @property
+    def model(self) -> Model:
+        """The inputs and the kernel."""
+        return self.local.model
+
+    @property
+    def params(self) -> Array:
+        """The hyperparameters."""
+        return self.local.params
+
+    @property
+    def log_determinant(self) -> float:
+        """The log determinant of K."""
+        return self.base_log_determinant + log_determinant(self.woodbury.factor)
+
+    def solve(self, right: Array) -> Array:
+        """Return ``K^-1 @ right`` for a matrix `right`."""
+        return self.regress(right)[0]
+
+    def regress(self, right: Array) -> tuple[Array, Array]:
+        """Return `Conditioned`'s alpha and beta for each column of `right`."""
+        V = self.woodbury.V
+        beta = cholesky_solve(self.woodbury.factor, V.T @ right)
+        return self.base_solve(right) - V @ beta, beta
+
+    def condition(self, y: Array) -> Conditioned:
+        """Observe `y`."""
+        beta = cholesky_solve(self.woodbury.factor, self.woodbury.V.T @ y)
+        residual = y - self.woodbury.U @ beta
+        alpha = self.base_solve(residual[:, None])[:, 0]
+        # Equal to y' K^-1 y, but a sum of positive terms that is stationary in beta.
+        misfit = residual @ alpha + beta @ beta
+        evidence = -0.5 * float(misfit + self.log_determinant + len(y) * np.log(2 * np.pi))
+        return Conditioned(alpha, beta, evidence)
+
+    def block_quadratics(self, vectors: Array) -> Array:
+        """Return ``v_g' [K^-1]_gg v_g`` for each block g and each column v of `vectors`."""
+        products = np.empty(vectors.shape)
+        for batch, blocks in zip(self.model.batches, self.inverse_blocks(), strict=True):
+            batch.multiply(blocks, vectors, products)
+        return self.model.block_sums(vectors, products)
+
+    def inverse_blocks(self) -> Iterator[Array]:
+        """Yield the diagonal blocks of K^-1, batch by batch."""
+        if self.kept_blocks:
+            yield from self.kept_blocks
+            return
+        for batch, inverse in zip(self.model.batches, self.base_inverse_blocks(), strict=True):
+            V = batch.of(self.woodbury.V)
+            blocks = np.broadcast_to(inverse, (*V.shape[:2], batch.size)).copy()
+            for some in chunks(len(V), V[0].size):
+                Z = whiten(V[some], self.woodbury.factor)
+                blocks[some] -= Z @ Z.mT
+            yield blocks
+
+    def inverse_diagonal(self) -> Array:
+        """Return the diagonal of K^-1."""
+        return np.concatenate(
+            [np.einsum("gii->gi", part).ravel() for part in self.inverse_blocks()]
+        )
+
+    def project(self, functional: Functional, groups: Groups | None = None) -> Projection:
+        """Return the covariance with the observations of each row, or of each group's sum."""
+        if groups is None:
+            anchored, basis = self.anchor_covariance(functional), functional.basis
+        else:
+            sums = groups.matrix
+            basis = sums @ functional.basis
+            anchored = sum_rows(
+                sums, lambda rows: self.anchor_covariance(functional[rows]), self.n_anchors
+            )
+        return self._projection(anchored, basis, *local_cross(self.local, functional, groups))
+
+    def for_keeping(self) -> Self:
+        """Return this solver with whatever repeated questions need worked out in advance."""
+        return replace(self, kept_blocks=tuple(self.inverse_blocks()))
+
+    @abstractmethod
+    def with_blocks(self, local: BlockCovariance) -> "Solver":
+        """Factorise the same shared terms with another block-diagonal part."""
+
+    @abstractmethod
+    def base_solve(self, right: Array) -> Array:
+        """Return ``B^-1 @ right`` for a matrix `right`."""
+
+    @abstractmethod
+    def base_inverse_blocks(self) -> Sequence[Array]:
+        """Return the diagonal blocks of B^-1, batch by batch."""
+
+    @abstractmethod
+    def traces(self) -> Array:
+        """Return ``trace(K^-1 dK)`` for each hyperparameter."""
+
+    @abstractmethod
+    def products(self, vector: Array) -> Array:
+        """Return ``dK @ vector``, with one column per hyperparameter."""
+
+    @property
+    @abstractmethod
+    def n_anchors(self) -> int:
+        """The number of training rows through which the shared terms are represented."""
+
+    @abstractmethod
+    def anchor_covariance(self, functional: Functional) -> Array:
+        """Return the shared terms' covariance between `functional` and the anchors."""
+
+    @abstractmethod
+    def _projection(
+        self, anchored: Array, basis: Array, cross: Sparse, white: Sparse
+    ) -> Projection:
+        """Combine some functionals' covariance with the shared terms, the mean and the blocks."""
+
+    @abstractmethod
+    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
+        """Return E and F such that knowing beta leaves ``prior - E E' + F F'`` to shared terms."""
+
+    @abstractmethod
+    def unexplained_variances(
+        self, functional: Functional, groups: Groups, explained: Array, rest: Array
+    ) -> Array:
+        """Return the diagonal of ``prior - E E'`` for some averages, given their E.
+
+        It need only be accurate beside the `rest` of their posterior variance.
+        """
+
+    @property
+    @abstractmethod
+    def low_ranks(self) -> tuple[LowRank, ...] | None:
+        """The approximation of each shared term, if they are approximated."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Name the solver, with the size of any approximation's error."""

@@ -1,0 +1,138 @@
+"""The dense solver: exact for any kernel, in time cubic in the rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from ..._arrays.groups import Groups
+from ..._arrays.linalg import cholesky, cholesky_solve, log_determinant, row_norms, whiten
+from ..._resources import require_memory
+from ..._typing import Array, Indices, Sparse
+from ...kernels._calculus import Tangent
+from ..functional import Functional
+from ..model import Batch, Model
+from .base import Projection, Solver, Woodbury
+from .blocks import BlockCovariance
+
+
+@dataclass(frozen=True)
+class DenseSolver(Solver):
+    """B holds every term of the kernel, and U the mean's basis alone."""
+
+    factor: Array
+    tangents: tuple[Tangent, ...]
+
+    name = "dense"
+    is_exact = True
+
+    def base_solve(self, right: Array) -> Array:
+        return cholesky_solve(self.factor, right)
+
+    def base_inverse_blocks(self) -> Sequence[Array]:
+        folded = self._blocks_of(_folded(lapack.dpotri(self.factor, lower=True)[0]))
+        return [(blocks + blocks.mT) / 2 for blocks in folded]
+
+    def for_keeping(self) -> Self:
+        return replace(super().for_keeping(), tangents=())
+
+    def with_blocks(self, local: BlockCovariance) -> Solver:
+        return factor_dense(local, bool(self.tangents))
+
+    def _blocks_of(self, matrix: Array) -> Iterator[Array]:
+        return (matrix[_block_index(batch)] for batch in self.model.batches)
+
+    def traces(self) -> Array:
+        inverse = lapack.dpotri(self.factor, lower=True)[0]
+        if self.woodbury.U.size:
+            correction = whiten(self.woodbury.V, self.woodbury.factor).T
+            inverse = blas.dsyrk(
+                -1.0, correction, 1.0, inverse, trans=True, lower=True, overwrite_c=True
+            )
+        inverse = _folded(inverse)
+        out = np.zeros(len(self.params))
+        for tangent in self.tangents:
+            tangent.add_traces(inverse, out)
+        self.local.add_traces(self._blocks_of(inverse), out)
+        return out
+
+    def products(self, vector: Array) -> Array:
+        out = np.zeros((len(vector), len(self.params)))
+        for tangent in self.tangents:
+            tangent.add_products(vector, out)
+        self.local.add_products(vector, out)
+        return out
+
+    @property
+    def n_anchors(self) -> int:
+        return len(self.factor)
+
+    def anchor_covariance(self, functional: Functional) -> Array:
+        return functional.cross(self.model.shared, self.params, self.model.X)
+
+    def _projection(
+        self, anchored: Array, basis: Array, cross: Sparse, white: Sparse
+    ) -> Projection:
+        return Projection(basis, anchored + cross, white)
+
+    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
+        return whiten(projection.cross, self.factor), projection.white
+
+    def unexplained_variances(
+        self, functional: Functional, groups: Groups, explained: Array, rest: Array
+    ) -> Array:
+        prior = functional.sum_variances(self.model.shared, self.params, groups)
+        return prior - row_norms(explained)
+
+    @property
+    def low_ranks(self) -> None:
+        return None
+
+    def describe(self) -> str:
+        return self.name
+
+
+def dense_floats(model: Model) -> int:
+    """Return the dense solver's peak memory, as a number of floats."""
+    return (3 + 3 * len(model.shared.terms)) * len(model.X) ** 2
+
+
+def require_dense_memory(model: Model) -> None:
+    """Refuse a model that is too large for the dense solver."""
+    require_memory(
+        dense_floats(model),
+        f"The dense solver on {len(model.X):,} rows",
+        'Use fewer rows, or solver="auto" with a kernel made of built-in parts',
+    )
+
+
+def factor_dense(local: BlockCovariance, tangents: bool) -> DenseSolver:
+    """Add the shared terms to `local` and factorise the sum."""
+    model = local.model
+    gram = model.shared.gram(local.params, model.X, None, tangents)
+    covariance = gram.value
+    if any(np.may_share_memory(covariance, tangent.matrix) for tangent in gram.tangents):
+        covariance = covariance.copy()
+    for block in local.blocks:
+        covariance[_block_index(block.batch)] += block.gram.value
+    factor = cholesky(covariance)
+    woodbury = Woodbury.build(model.basis, cholesky_solve(factor, model.basis))
+    return DenseSolver(local, woodbury, log_determinant(factor), factor, gram.tangents)
+
+
+def _block_index(batch: Batch) -> tuple[Indices, Indices]:
+    rows = np.arange(batch.rows.start, batch.rows.stop).reshape(batch.n_blocks, batch.size)
+    return rows[:, :, None], rows[:, None, :]
+
+
+def _folded(lower: Array) -> Array:
+    """Turn the lower triangle of a symmetric W into a matrix that acts as W in any trace.
+
+    Against a symmetric matrix, doubling one triangle is as good as filling the other, and it
+    needs no slow transposed copy.
+    """
+    lower *= 2
+    lower[np.diag_indices_from(lower)] /= 2
+    return lower.T

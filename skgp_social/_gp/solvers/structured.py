@@ -1,0 +1,166 @@
+"""The structured solver: unit blocks plus low rank, in time linear in the rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ..._arrays.groups import Groups
+from ..._arrays.linalg import cholesky_solve, row_norms, whiten
+from ..._typing import Array, Sparse
+from ...kernels._calculus import Tangent
+from ...kernels._nodes import sum_of
+from ..functional import Functional
+from .base import Projection, Solver, Woodbury
+from .blocks import BlockCovariance
+from .low_rank import LowRank
+
+# An average's prior variance beyond the low-rank part is estimated from this many of its rows:
+# first from a few, and from many only if it is more than a negligible share of the whole.
+_THINNED_SIZES = (64, 2048)
+_NEGLIGIBLE_SHARE = 4e-3
+
+
+@dataclass(frozen=True)
+class StructuredSolver(Solver):
+    """B is the block-diagonal part, and U holds a factor of each shared term.
+
+    A term is ``K_nm K_mm^-1 K_mn`` at its pivots m. With ``P = K_nm K_mm^-1`` its derivative is
+    ``dK_nm P' + P dK_mn - P dK_mm P'``, and dK_mm is just the pivots' rows of dK_nm.
+    """
+
+    terms: tuple[LowRank, ...]
+
+    name = "structured"
+    is_exact = False
+
+    def _spans(self) -> Iterator[tuple[LowRank, slice]]:
+        """Yield each term with its columns of U."""
+        edges = accumulate((len(term.pivots) for term in self.terms), initial=0)
+        spans = zip(self.terms, pairwise(edges), strict=True)
+        return ((term, slice(*span)) for term, span in spans)
+
+    @cached_property
+    def _tangents(self) -> list[tuple[Tangent, ...]]:
+        X = self.model.X
+        return [t.term.gram(self.params, X, X[t.pivots], True).tangents for t in self.terms]
+
+    def base_solve(self, right: Array) -> Array:
+        return self.local.solve(right)
+
+    def base_inverse_blocks(self) -> Sequence[Array]:
+        return [block.inverse for block in self.local.blocks]
+
+    def for_keeping(self) -> Self:
+        # The blocks of long units would take more memory than V, and save no time.
+        small = np.sum(self.model.block_sizes**2) <= self.woodbury.V.size
+        return super().for_keeping() if small else self
+
+    def with_blocks(self, local: BlockCovariance) -> Solver:
+        return _joined(local, self.woodbury.U, self.terms)
+
+    def block_quadratics(self, vectors: Array) -> Array:
+        if self.kept_blocks:
+            return super().block_quadratics(vectors)
+        V, factor = self.woodbury.V, self.woodbury.factor
+        loadings = (whiten(b.of(vectors).mT @ b.of(V), factor) for b in self.model.batches)
+        fitted = np.concatenate([row_norms(part) for part in loadings])
+        return self.model.block_sums(vectors, self.local.solve(vectors)) - fitted
+
+    def traces(self) -> Array:
+        out, V = np.zeros(len(self.params)), self.woodbury.V
+        identity = np.eye(V.shape[1])
+        covariance = cholesky_solve(self.woodbury.factor, identity)
+        solved = V @ covariance  # K^-1 U
+        for (term, span), tangents in zip(self._spans(), self._tangents, strict=True):
+            weights = 2 * whiten(solved[:, span], term.corner, transposed=True)
+            half = whiten((identity - covariance)[span, span], term.corner, transposed=True)
+            weights[term.pivots] -= whiten(half.T, term.corner, transposed=True)
+            for tangent in tangents:
+                tangent.add_traces(weights, out)
+        self.local.add_traces(self._inverse_blocks(solved), out)
+        return out
+
+    def _inverse_blocks(self, solved: Array) -> Iterator[Array]:
+        for block in self.local.blocks:
+            left, right = block.batch.of(solved), block.batch.of(self.woodbury.V)
+            if len(block.inverse) == 1 and block.batch.size > left.shape[2]:
+                # Only their sum is needed, and long blocks would not fit side by side.
+                yield len(left) * block.inverse - np.tensordot(left, right, ([0, 2], [0, 2]))
+            else:
+                yield block.inverse - left @ right.mT
+
+    def products(self, vector: Array) -> Array:
+        out = np.zeros((len(vector), len(self.params)))
+        for (term, span), tangents in zip(self._spans(), self._tangents, strict=True):
+            L = self.woodbury.U[:, span]
+            at_pivots = whiten((vector @ L)[None], term.corner, transposed=True)[0]
+            forward, back = np.zeros_like(out), np.zeros((len(term.pivots), out.shape[1]))
+            for tangent in tangents:
+                tangent.add_products(at_pivots, forward)
+                tangent.transpose().add_products(vector, back)
+            out += forward + L @ whiten((back - forward[term.pivots]).T, term.corner).T
+        self.local.add_products(vector, out)
+        return out
+
+    @property
+    def n_anchors(self) -> int:
+        return sum(len(term.pivots) for term in self.terms)
+
+    def anchor_covariance(self, functional: Functional) -> Array:
+        out = np.empty((len(functional), self.n_anchors))
+        for term, span in self._spans():
+            out[:, span] = functional.cross(
+                sum_of(term.term), self.params, self.model.X[term.pivots]
+            )
+        return out
+
+    def _projection(
+        self, anchored: Array, basis: Array, cross: Sparse, white: Sparse
+    ) -> Projection:
+        parts = ((anchored[:, span], term.corner) for term, span in self._spans())
+        features = [whiten(part, corner) if part.any() else part for part, corner in parts]
+        return Projection(np.hstack([*features, basis]), cross, white)
+
+    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
+        return projection.features[:, : self.n_anchors], sparse.csr_array(projection.white.shape)
+
+    def unexplained_variances(
+        self, functional: Functional, groups: Groups, explained: Array, rest: Array
+    ) -> Array:
+        # This is the prior variance that the anchors miss, which matters when extrapolating.
+        shared = functional.only(self.model.shared)
+        node = shared.seen(self.model.shared)
+        key = self.model.radii(functional.points[0], node)
+        for most in _THINNED_SIZES:
+            rows, thinned = groups.thinned(most, key)
+            covered = row_norms(self.explained(self.project(shared[rows], thinned))[0])
+            missed = shared[rows].sum_variances(node, self.params, thinned) - covered
+            if len(rows) == len(functional) or np.all(missed <= _NEGLIGIBLE_SHARE * rest):
+                break
+        return np.maximum(missed, 0.0)
+
+    @property
+    def low_ranks(self) -> tuple[LowRank, ...]:
+        return self.terms
+
+    def describe(self) -> str:
+        error = sum(term.error for term in self.terms) / 2
+        bound = f"expected error in the log evidence below {error:.2g}"
+        return f"{self.name}, rank {self.n_anchors}, {bound}"
+
+
+def factor_structured(
+    local: BlockCovariance, parts: Sequence[tuple[LowRank, Array]]
+) -> StructuredSolver:
+    """Join the blocks to each shared term's approximation and its factor L."""
+    U = np.hstack([*(L for _, L in parts), local.model.basis])
+    return _joined(local, U, tuple(term for term, _ in parts))
+
+
+def _joined(local: BlockCovariance, U: Array, terms: tuple[LowRank, ...]) -> StructuredSolver:
+    return StructuredSolver(local, Woodbury.build(U, local.solve(U)), local.log_determinant, terms)

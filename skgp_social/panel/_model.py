@@ -1,0 +1,191 @@
+"""A fitted panel model, and its estimates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._arrays.groups import Groups, distinct_rows
+from .._data import Design
+from .._effects import Change, Contrast, EffectModel, Identification
+from .._gp.functional import Functional
+from .._gp.posterior import Kinks, Mixture
+from .._gp.posterior.saving import posterior_record, restore_posterior
+from .._inference import Estimates, JointEstimates, SparseRoot
+from .._likelihoods import Likelihood
+from .._storage import stored
+from .._storage.records import Record, field_values
+from .._threads import one_thread
+from .._typing import Array
+from ..kernels._nodes import Product, sum_of
+from ._identification import identify
+from ._prior import intercept_roles
+from ._space import InputSpace
+
+# Behind a link, a slope is a difference over this many standard deviations to either side: short
+# beside any length scale, and long enough to keep its digits.
+_SLOPE_STEP = 0.01
+
+
+@stored("panel_settings")
+@dataclass(frozen=True)
+class Settings:
+    """The parameters that still matter after the fit. `linear` marks a classical linear model."""
+
+    variance: str
+    linear: bool
+    random_state: Any
+
+
+@stored("panel")
+@dataclass(frozen=True)
+class PanelModel(EffectModel):
+    """The latent function is ``offset`` plus a process with this `kernel` and `posterior`."""
+
+    design: Design
+    settings: Settings
+    likelihood: Likelihood
+    kernel: Kernel
+    offset: float
+    log_evidence: float
+    space: InputSpace
+    posterior: Mixture
+
+    def to_record(self) -> Record:
+        """Leave out the features and the factorisations."""
+        posteriors = self.posterior.mode, *self.posterior.draws
+        return field_values(self) | {
+            "space": self.space.layout,
+            "posterior": list(map(posterior_record, posteriors)),
+        }
+
+    @classmethod
+    def from_record(cls, **record: Any) -> Self:
+        """Work them out again."""
+        design = record["design"]
+        with one_thread():
+            space = InputSpace.of(design, record["space"])
+            model = space.arrange(design.rows.values, record["kernel"])
+            mode, *draws = (restore_posterior(model, saved) for saved in record["posterior"])
+        record.update(space=space, posterior=Mixture(mode, tuple(draws)))
+        return cls(**record)
+
+    @property
+    def movable(self) -> list[int]:
+        schema = self.design.schema
+        is_series = list(schema.roles) == ["time"] and not intercept_roles(self.design)
+        return [*schema.covariates, schema.roles["time"]] if is_series else schema.covariates
+
+    def identify(self, position: int, direction: Array) -> Identification:
+        return identify(self.design, self.space.mean, position, direction)
+
+    def latent(self, values: Array) -> JointEstimates:
+        """Estimate f at each row."""
+        with one_thread():
+            found = self.posterior.rows(self.space.values(values))
+        found = found.with_mean(self.offset + found.mean)
+        return self._with_new_levels(found, values, np.ones(len(values)), None)
+
+    def slope(self, position: int, values: Array, groups: Groups | None) -> JointEstimates:
+        if self.likelihood.is_linear:
+            direction = Change(position).direction(self.design.schema)
+            return self._estimate(self.space.slopes(values, position, direction), groups)
+        at, step = values[:, position], _SLOPE_STEP * self.design.rows.values[:, position].std()
+        return self.signed_sum(Change(position, at - step, at + step).finite_slope(values), groups)
+
+    def contrast(self, contrast: Contrast, groups: Groups | None) -> JointEstimates:
+        # A kink matters where all rows take one value. Over a covariate's spread, it evens out.
+        variants = contrast.variants
+        moved = np.flatnonzero(variants[0][0] != variants[-1][0]).tolist()
+        pinned = [i for i in moved if not any(np.ptp(variant[:, i]) for variant in variants)]
+        return self.signed_sum(contrast, groups, self.kinks(pinned, groups))
+
+    def kinks(self, positions: Sequence[int], groups: Groups | None) -> list[Kinks | None]:
+        """Return what a robust average must allow for, if it sets these covariates to a value."""
+        if groups is None or self.settings.variance != "robust":
+            return []
+        schema = self.design.schema
+        numeric = [i for i in positions if i in schema.covariates and not schema.n_categories(i)]
+        return self.posterior.kinks([schema.feature_columns(i)[0] for i in numeric])
+
+    def signed_sum(
+        self, contrast: Contrast, groups: Groups | None, kinks: Sequence[Kinks | None] = ()
+    ) -> JointEstimates:
+        """Estimate a contrast of mean outcomes; behind a link, by the delta method."""
+        values, variants, signs = contrast
+        if self.likelihood.is_linear:
+            found = self._estimate(self.space.combination(contrast), groups, kinks)
+            found = found.with_mean(found.mean + signs[0].sum() * self.offset)
+            return self._with_new_levels(found, values, signs.sum(axis=1), groups)
+        means, slopes = np.stack([self._mean_at(values, v) for v in variants], axis=-1)
+        linearised = contrast._replace(signs=signs * slopes)
+        found = self._estimate(self.space.combination(linearised), groups, kinks)
+        mean = (means * signs).sum(axis=1)
+        found = found.with_mean(mean if groups is None else groups.matrix @ mean)
+        return self._with_new_levels(found, values, linearised.signs.sum(axis=1), groups)
+
+    def components(self, values: Array) -> dict[str, Estimates]:
+        """Split f at these rows into its additive parts."""
+        space, model = self.space, self.posterior.mode.solver.model
+        by_column = {space.place("unit"): "unit", space.place("time"): "period"}
+        names = ["covariates", *(by_column[factor.column] for factor in space.mean.parts.factors)]
+        bases = dict(zip(names, space.mean.split_basis(space.schema.expand(values)), strict=True))
+        terms: dict[str, list[Product]] = {name: [] for name in names}
+        for term in model.shared.terms:
+            terms.setdefault(self._component_of(term), []).append(term)
+        if model.local.terms:
+            terms.setdefault("unit", []).extend(model.local.terms)
+
+        found, whole = {}, space.values(values)
+        for name, members in terms.items():
+            part = replace(whole, basis=bases.get(name, 0 * whole.basis), terms=tuple(members))
+            # The periods' part, for one, has only as many values as there are periods.
+            read = part.points[0][:, sum_of(*members).columns]
+            first, places = distinct_rows(np.hstack([read, part.basis]))
+            with one_thread():
+                mean, variance, _ = self.posterior.rows(part[first]).take(places).marginal()
+            found[name] = Estimates(mean + self.offset * (name == "covariates"), variance)
+        return found
+
+    def _component_of(self, term: Product) -> str:
+        space = self.space
+        if set(term.columns) & set(space.schema.covariate_features) or not term.columns:
+            return "covariates"
+        if space.place("latitude") in term.columns:
+            return "space"
+        return "unit" if space.place("unit") in term.columns else "period"
+
+    def _mean_at(self, values: Array, variant: Array) -> tuple[Array, Array]:
+        """Return the mean outcome at a `variant` of the rows, and its derivative in f."""
+        found = self.posterior.rows(self.space.combination(Contrast.of(values, [variant], [1.0])))
+        mean, variance, _ = self._with_new_levels(
+            found, values, np.ones(len(values)), None
+        ).marginal()
+        return self.likelihood.average_mean(self.offset + mean, variance)
+
+    def _estimate(
+        self, functional: Functional, groups: Groups | None, kinks: Sequence[Kinks | None] = ()
+    ) -> JointEstimates:
+        if groups is None:
+            return self.posterior.rows(functional)
+        robust = self.settings.variance == "robust"
+        clusters = self.space.clusters(self.posterior.mode.solver.model) if robust else None
+        return self.posterior.averages(functional, groups, clusters, kinks)
+
+    def _with_new_levels(
+        self, found: JointEstimates, values: Array, multiples: Array, groups: Groups | None
+    ) -> JointEstimates:
+        """Add the error in new units' and periods' covariate means, to these `multiples` of f."""
+        if not multiples.any():
+            return found
+        beta, mean = self.posterior.mode.fit.beta, self.space.mean
+        coefficients = beta[len(beta) - len(mean.intercept) :]
+        variances, draws = mean.new_level_variances(self.schema.expand(values), coefficients)
+        if not variances.any():
+            return found
+        loadings = sparse.csr_array((multiples * variances**0.5, (np.arange(len(draws)), draws)))
+        root = SparseRoot.of(loadings if groups is None else groups.matrix @ loadings)
+        return found.with_part("new_levels", root)
