@@ -66,7 +66,10 @@ class Solution:
         """Solve, given the `prior` variance of each coefficient and of the intercepts."""
         area_variances = 1 / (normal.aa / dispersion + 1 / area_prior)
         coupling = normal.at * (area_variances / dispersion)[:, None]
-        factor = cholesky((normal.tt - normal.at.T @ coupling) / dispersion + np.diag(1 / prior))
+        precision = normal.tt - normal.at.T @ coupling
+        precision /= dispersion
+        precision.flat[:: len(prior) + 1] += 1 / prior
+        factor = cholesky(precision)
         coefficients = cholesky_solve(factor, (normal.t - normal.a @ coupling) / dispersion)
         intercepts = area_variances * normal.a / dispersion - coupling @ coefficients
         return cls(coefficients, intercepts, factor, coupling, area_variances)

@@ -28,6 +28,8 @@ _LARGEST_POWER, _FAST_STEPS = 0.75, 7
 _LEAF_SHARE = 0.25
 # Prediction takes rows in pieces that keep this many arrays per tree in the fastest caches.
 _FLOATS_PER_TREE = 32
+# Setting aside the rows that have reached a leaf costs as much as descending one level.
+_LEVELS_PER_CHECK = 3
 
 
 class ForestLearner(SurveyLearner):
@@ -114,13 +116,18 @@ class ForestModel:
 
     def _descend(self, points: Array) -> Array:
         """Move every row down every tree, a level at a time, and average the leaves' means."""
-        nodes = np.repeat(self.roots[:, None], len(points), axis=1)
-        starts, level = points.shape[1] * np.arange(len(points)), self.roots
-        while len(level := level[self.children[level, 0] != level]):
-            above = points.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
-            nodes = self.children.take(2 * nodes + above)
-            level = self.children[level].ravel()
-        return self.means.take(nodes).mean(axis=0)
+        is_split = self.children[:, 0] != np.arange(len(self.children))
+        leaves = np.repeat(self.roots, len(points))
+        starts = np.tile(points.shape[1] * np.arange(len(points)), len(self.roots))
+        nodes, moving = leaves, np.arange(len(leaves))
+        while len(moving):
+            for _ in range(_LEVELS_PER_CHECK):
+                inputs = points.take(starts + self.features.take(nodes))
+                nodes = self.children.take(2 * nodes + (inputs > self.thresholds.take(nodes)))
+            leaves[moving] = nodes
+            left = np.flatnonzero(is_split.take(nodes))
+            nodes, starts, moving = nodes.take(left), starts.take(left), moving.take(left)
+        return self.means.take(leaves).reshape(len(self.roots), -1).mean(axis=0)
 
 
 def _cut_back(tree: Any, sizes: Indices) -> Array:
