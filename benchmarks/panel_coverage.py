@@ -26,7 +26,7 @@ def draw(seed, design, weighted):
     X, y, slopes = make_panel(design, return_truth=True, random_state=seed)
     weights = np.random.default_rng([seed, 1]).lognormal(0, 0.6, len(y)) if weighted else None
     model = PanelGPRegressor("unit", "time").fit(X, y, weights)
-    effect, truth = model.marginal_effects(variables="x0").iloc[0], slopes["x0"].mean()
+    effect, truth = model.marginal_effects(variables="x0", horizon=0).iloc[0], slopes["x0"].mean()
     return {
         "covers": effect.conf_low < truth < effect.conf_high,
         "error": effect.estimate - truth,

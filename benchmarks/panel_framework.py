@@ -61,7 +61,7 @@ def classifier(seed, design):
     chance = special.expit(y - y.mean())
     model = PanelGPClassifier("unit", "time")
     model.fit(X, np.random.default_rng([seed, 1]).random(len(y)) < chance)
-    effect = model.marginal_effects(variables="x0").iloc[0]
+    effect = model.marginal_effects(variables="x0", horizon=0).iloc[0]
     truth = np.mean(chance * (1 - chance) * slopes["x0"])
     return {"design": design, "coverage": effect.conf_low < truth < effect.conf_high}
 

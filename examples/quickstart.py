@@ -11,5 +11,5 @@ from skgp_social.datasets import make_panel
 
 X, y, slopes = make_panel("nonlinear", return_truth=True, random_state=0)
 model = PanelGPRegressor(unit="unit", time="time").fit(X, y)
-effects = model.marginal_effects().assign(truth=slopes.mean().to_numpy())
+effects = model.marginal_effects(horizon=0).assign(truth=slopes.mean().to_numpy())
 print(effects.round(3).to_string(index=False))

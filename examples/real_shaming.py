@@ -5,9 +5,10 @@ Does shaming change human rights practice?
 Prati et al. (2023, Table 1) put the effect of Amnesty International's shaming on next year's
 abuses at 0.038 (standard error 0.214), where a linear model with a lag finds 0.181 (0.076).
 
-We agree that the effect vanishes once each country has its own trend. Our standard error is about
-a third of theirs. It is that of the average effect, and includes the covariance of the two
-predictions, which their appendix leaves out.
+We agree that the effect vanishes once each country has its own trend. Nor does it arrive later: the
+sustained effect is no larger, so carry-over does not explain the linear model's result. Our
+standard error in the same period is about a third of theirs. It is that of the average effect, and
+includes the covariance of the two predictions, which their appendix leaves out.
 """
 
 from skgp_social import PanelGPRegressor, effects_table
@@ -27,9 +28,14 @@ print(
 )
 
 # %%
-# Their Figure 2 shows four countries' paths. Our bands are for new observations, and so wider.
+# The response of a country that is shamed year after year:
 
-from skgp_social.plots import UnitTrendsDisplay
+from skgp_social.plots import ResponsePathDisplay, UnitTrendsDisplay
+
+ResponsePathDisplay.from_estimator(model, "AIShame")
+
+# %%
+# Their Figure 2 shows four countries' paths. Our bands are for new observations, and so wider.
 
 UnitTrendsDisplay.from_estimator(model, X, y, units=["CHINA", "TURKEY", "IRAN", "S-AFRICA"])
 

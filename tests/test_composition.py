@@ -127,7 +127,7 @@ def test_effects_through_logs_and_indicators(data):
     encode = applying(OneHotEncoder(sparse_output=False), ["kind"])
     logs = applying(FunctionTransformer(np.log), ["x1"])
     model = make_pipeline(encode, logs, PanelGPRegressor("unit", "time", mean="linear")).fit(X, y)
-    table = marginal_effects(model, X, variables=["x1", "kind"])
+    table = marginal_effects(model, X, variables=["x1", "kind"], horizon=0)
     slope = model.predict(X.assign(x1=X["x1"] + 0.01)) - model.predict(X.assign(x1=X["x1"] - 0.01))
     contrast = model.predict(X.assign(kind="b")) - model.predict(X.assign(kind="a"))
     assert_allclose(table["estimate"][:2], [slope.mean() / 0.02, contrast.mean()], rtol=1e-4)

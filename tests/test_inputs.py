@@ -44,7 +44,8 @@ class Case(NamedTuple):
 
 
 def effects(model):
-    return model.marginal_effects(variables=["z", "flag", "kind"])[["estimate", "std_error"]]
+    table = model.marginal_effects(variables=["z", "flag", "kind"], horizon=0)
+    return table[["estimate", "std_error"]]
 
 
 @pytest.fixture(scope="module", params=ESTIMATORS, ids=lambda e: type(e).__name__)
@@ -167,7 +168,7 @@ def test_dropping_counts_rows_and_keeps_the_alignment(case):
 
 def test_unidentified_effects_are_nan_or_refused(case):
     model = case.fit(case.X.assign(twin=2 * case.X["z"], one=1))
-    table = model.marginal_effects().set_index("term")
+    table = model.marginal_effects(horizon=0).set_index("term")
     assert list(table.index[table["estimate"].isna()]) == ["z", "twin", "one"]
     assert (table["note"]["z"], table["note"]["one"]) == (
         "it is collinear with 'twin'",

@@ -23,12 +23,14 @@ from .tables import as_table, as_vector, locate
 class Role(NamedTuple):
     """The column that an estimator's parameter names, if any, and what it must hold.
 
-    New data need not have a column that is `for_fit_only`.
+    New data need not have a column that is `for_fit_only`. A role that `may_share` can have the
+    column of an earlier role, which then decides how it is read.
     """
 
     key: Key | None
     kind: Kind
     for_fit_only: bool = False
+    may_share: bool = False
 
 
 @stored("design")
@@ -103,7 +105,8 @@ def build_design(
     table = as_table(X, keys.values())
     names = list(table.columns)
     places = {role: locate(key, names, role) for role, key in keys.items()}
-    if len(set(places.values())) < len(places):
+    owners = {position: role for role, position in reversed(places.items())}
+    if any(owners[places[role]] != role and not roles[role].may_share for role in places):
         raise ValueError(f"Each role needs a column of its own, but they are {keys}.")
 
     series = [table[name] for name in names]
@@ -121,12 +124,14 @@ def build_design(
     series = [kept_part(s, kept) for s in series]
     inputs, target = series[: len(names)], series[len(names)]
 
-    kinds = {position: roles[role].kind for role, position in places.items()}
+    kinds = {position: roles[role].kind for position, role in owners.items()}
     columns = tuple(
         learn_column(s, s.name, kinds.get(i, "covariate")) for i, s in enumerate(inputs)
     )
     by_name = any(isinstance(key, str) for key in keys.values())
-    unread = tuple(sorted(places[role] for role in places if roles[role].for_fit_only))
+    unread = tuple(
+        sorted(position for position, role in owners.items() if roles[role].for_fit_only)
+    )
     coding = learn_outcome(target, outcome)
     return Design(
         Schema(columns, places, by_name, missing, unread),

@@ -1,9 +1,9 @@
 """What every estimator declares about its fit, and the effect methods that are built on that."""
 
-from .changes import Change, Contrast, Identification
+from .changes import Change, Contrast, Horizon, Identification
 from .estimator import Estimator, ScoreMixin, fitted_model, read_rows
 from .methods import EffectsEstimator
-from .protocol import EffectModel, FittedModel
+from .protocol import EffectModel, FittedModel, Lasting
 
 __all__ = [
     "Change",
@@ -12,7 +12,9 @@ __all__ = [
     "EffectsEstimator",
     "Estimator",
     "FittedModel",
+    "Horizon",
     "Identification",
+    "Lasting",
     "ScoreMixin",
     "fitted_model",
     "read_rows",

@@ -8,6 +8,9 @@ import numpy as np
 from .._data import Column, LabelColumn, Schema, listing, plain
 from .._typing import Array, Indices
 
+#: How long a change has lasted: a number of periods, "same period" or "sustained".
+Horizon = int | str
+
 
 class Contrast(NamedTuple):
     """At each row, a signed sum of the mean outcome at some variants of that row.
@@ -65,6 +68,12 @@ class Change(NamedTuple):
         move = self._replace(low=0.0, high=1.0) if self.low is None else self
         high, low = move.ends(np.zeros((1, len(schema.columns))))
         return (schema.expand(high) - schema.expand(low))[0]
+
+    def target(self, schema: Schema) -> Array | None:
+        """Return the expanded features of a row at `high`; for a slope, None."""
+        if self.low is None:
+            return None
+        return schema.expand(self.ends(np.zeros((1, len(schema.columns))))[0])[0]
 
 
 class Identification(NamedTuple):

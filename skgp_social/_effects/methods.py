@@ -1,17 +1,19 @@
 """``marginal_effects`` and ``first_difference``, written once for every estimator."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import pandas as pd
 
+from .._arrays.groups import Groups
 from .._data import plain
 from .._data.tables import as_keys
-from .._inference import check_level
-from .._threads import one_thread
+from .._inference import Estimates
 from .._typing import Key, TableLike
 from .changes import Change
 from .estimator import Estimator
+from .horizons import Question, tabulate
 from .protocol import EffectModel
 from .rows import EvaluationRows
 
@@ -30,6 +32,7 @@ class EffectsEstimator(Estimator[Model]):
         average: bool = True,
         level: float = 0.95,
         weights: Any = None,
+        horizon: Any = None,
     ) -> pd.DataFrame:
         """Estimate the effect of each covariate.
 
@@ -51,19 +54,23 @@ class EffectsEstimator(Estimator[Model]):
             The coverage of the intervals.
         weights : str or vector, optional
             How much each row counts in an average: a column of `X`, or one number per row.
+        horizon : int, "sustained" or list of int, optional
+            For a panel with `time`: how long a change has lasted. By default, each average has a
+            row "same period" and, if the covariate moves over time, a row "sustained". 0 gives the
+            first alone, and a list the response after each of those numbers of periods.
 
         Returns
         -------
         pandas.DataFrame
-            The columns ``term``, ``contrast``, any `by` columns, ``estimate``, ``std_error``,
-            ``statistic``, ``p_value``, ``conf_low`` and ``conf_high``, in the data's units.
-            If an effect is not identified, or only weakly, a column ``note`` says why.
+            The columns ``term``, ``contrast``, any ``horizon`` and `by` columns, ``estimate``,
+            ``std_error``, ``statistic``, ``p_value``, ``conf_low`` and ``conf_high``, in the data's
+            units. If an effect is not identified, or only weakly, a column ``note`` says why.
         """
         model, named = self._fitted(), variables is not None
         chosen = model.reported if variables is None else map(model.position, as_keys(variables))
         changes = [change for position in chosen for change in model.default_changes(position)]
         rows = self._evaluation_rows(X, by, average, weights)
-        return self._tabulate(changes, named, rows, level)
+        return self._tabulate(changes, named, rows, level, horizon)
 
     def first_difference(
         self,
@@ -76,6 +83,7 @@ class EffectsEstimator(Estimator[Model]):
         average: bool = True,
         level: float = 0.95,
         weights: Any = None,
+        horizon: Any = None,
     ) -> pd.DataFrame:
         """Estimate f with `variable` at `high`, minus f with it at `low`.
 
@@ -85,7 +93,7 @@ class EffectsEstimator(Estimator[Model]):
             The covariate to move. All else stays as it is.
         low, high : number or label
             Its two values.
-        X, by, average, level, weights
+        X, by, average, level, weights, horizon
             As in `marginal_effects`.
 
         Returns
@@ -96,7 +104,7 @@ class EffectsEstimator(Estimator[Model]):
         model = self._fitted()
         labelled = model.change(variable, low, high), f"{plain(high)} - {plain(low)}"
         rows = self._evaluation_rows(X, by, average, weights)
-        return self._tabulate([labelled], True, rows, level)
+        return self._tabulate([labelled], True, rows, level, horizon)
 
     def _evaluation_rows(
         self, X: TableLike | None, by: Any, average: bool, weights: Any
@@ -108,18 +116,26 @@ class EffectsEstimator(Estimator[Model]):
         return EvaluationRows.of(model.design.schema, rows, X, by, average, weights)
 
     def _tabulate(
-        self, changes: list[tuple[Change, str]], named: bool, at: EvaluationRows, level: float
+        self,
+        changes: list[tuple[Change, str]],
+        named: bool,
+        at: EvaluationRows,
+        level: float,
+        horizon: Any = None,
     ) -> pd.DataFrame:
-        check_level(level)
-        model, found, notes = self._model, [], []
-        for change, _ in changes:
-            identified, note = model.check(change, required=named)
-            with one_thread():
-                estimates = (
-                    model.estimate(change, at.rows.values, at.groups) if identified else None
-                )
-            found.append(None if estimates is None else estimates.marginal())
-            notes.append(note)
-        terms = [model.design.schema.names[change.position] for change, _ in changes]
-        head = {"term": terms, "contrast": [text for _, text in changes]}
-        return at.table(head, found, level, notes)
+        def answer(change: Change, model: EffectModel, groups: Groups | None) -> Estimates:
+            return model.estimate(change, at.rows.values, groups).marginal()
+
+        schema = self._model.schema
+        questions = [
+            Question(
+                schema.names[change.position],
+                label,
+                self._model.check(change, required=named),
+                partial(answer, change),
+                change.direction(schema),
+                change.target(schema),
+            )
+            for change, label in changes
+        ]
+        return tabulate(self._model, questions, at, horizon, level)

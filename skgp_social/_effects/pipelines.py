@@ -8,10 +8,10 @@ import pandas as pd
 
 from .._data import plain
 from .._data.tables import as_keys
-from .._threads import one_thread
 from .._typing import Key, TableLike
 from .changes import default_changes
-from .raw_data import Answer, RawData
+from .horizons import tabulate
+from .raw_data import RawData
 from .unwrapping import Unwrapped
 
 
@@ -24,6 +24,7 @@ def marginal_effects(
     average: bool = True,
     level: float = 0.95,
     weights: Any = None,
+    horizon: Any = None,
 ) -> pd.DataFrame:
     """Estimate marginal effects of any fitted model, in the units of the raw `X`.
 
@@ -32,10 +33,10 @@ def marginal_effects(
     model : estimator
         A pipeline, search or ``TransformedTargetRegressor`` around one of this package's
         estimators gives estimates with intervals. Any other regressor or binary classifier
-        gives estimates alone, as does a target transformation that is not linear.
+        gives estimates alone.
     X : data frame or array
         Rows as ``model.predict`` takes them.
-    variables, by, average, level, weights
+    variables, by, average, level, weights, horizon
         As in `PanelGPRegressor.marginal_effects`.
 
     Returns
@@ -54,18 +55,21 @@ def marginal_effects(
     [3.0]
     """
     options = {"by": by, "average": average, "level": level, "weights": weights}
+    options |= {} if horizon is None else {"horizon": horizon}
     if (parts := Unwrapped.of(model)).is_direct:
         return parts.final.marginal_effects(X, variables=variables, **options)
-    data, answers = RawData(parts, X, by, average, weights), []
+    data, questions = RawData(parts, X, by, average, weights), []
     for column in map(data.column, data.covariates() if variables is None else as_keys(variables)):
         for change, label in default_changes(column, 0, column.encode(data.table[column.name])):
-            with one_thread():
-                if change.low is None:
-                    answer = data.slope(column)
-                else:
-                    answer = data.difference(column, *column.decode(np.array(change[1:])))
-            answers.append((column.name, label, answer))
-    return _tabulate(data, answers, variables is not None, level)
+            if change.low is None:
+                questions.append(data.slope(column, label))
+            else:
+                questions.append(
+                    data.difference(column, label, *column.decode(np.array(change[1:])))
+                )
+            if variables is not None:
+                questions[-1].identification.require(column.name)
+    return tabulate(parts.ours, questions, data.rows, horizon, level)
 
 
 def first_difference(
@@ -79,6 +83,7 @@ def first_difference(
     average: bool = True,
     level: float = 0.95,
     weights: Any = None,
+    horizon: Any = None,
 ) -> pd.DataFrame:
     """Estimate a first difference of any fitted model, in the units of the raw `X`.
 
@@ -86,7 +91,7 @@ def first_difference(
     ----------
     model, X
         As in `marginal_effects`.
-    variable, low, high, by, average, level, weights
+    variable, low, high, by, average, level, weights, horizon
         As in `PanelGPRegressor.first_difference`. For a discontinuity, leave out `variable` to
         get the effect at the cutoff; `X` then shows that the running variable is unaltered.
 
@@ -95,33 +100,23 @@ def first_difference(
     pandas.DataFrame
     """
     options = {"by": by, "average": average, "level": level, "weights": weights}
+    options |= {} if horizon is None else {"horizon": horizon}
     if (parts := Unwrapped.of(model)).is_direct:
         return parts.final.first_difference(variable, low, high, X, **options)
     data = RawData(parts, X, None if variable is None else by, average, weights)
     if variable is None:
         if parts.ours is None or not parts.ours.has_main_effect:
             raise TypeError("first_difference needs a variable, and its low and high values.")
+        if not parts.target_scale > 0:
+            raise ValueError(
+                "This effect cannot be carried back through a target transformation that is not "
+                "linear. Ask the inner regressor_ for the effect on the transformed outcome."
+            )
         table = parts.final.first_difference(**options)
         return table.assign(
             **table[["estimate", "std_error", "conf_low", "conf_high"]] * parts.target_scale
         )
     column = data.column(variable)
-    with one_thread():
-        answer = data.difference(column, low, high)
-    return _tabulate(data, [(column.name, f"{plain(high)} - {plain(low)}", answer)], True, level)
-
-
-def _tabulate(
-    data: RawData, answers: list[tuple[Any, str, Answer]], named: bool, level: float
-) -> pd.DataFrame:
-    found, notes = [], []
-    for name, _, (estimates, identification) in answers:
-        if named:
-            identification.require(name)
-        found.append(estimates)
-        notes.append(identification.note)
-    head = {
-        "term": [answer[0] for answer in answers],
-        "contrast": [answer[1] for answer in answers],
-    }
-    return data.rows.table(head, found, level, notes)
+    question = data.difference(column, f"{plain(high)} - {plain(low)}", low, high)
+    question.identification.require(column.name)
+    return tabulate(parts.ours, [question], data.rows, horizon, level)

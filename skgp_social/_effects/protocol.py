@@ -5,7 +5,8 @@ estimator's parameters never changes its results until it is fitted again.
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,8 @@ from .._arrays.groups import Groups
 from .._data import Design, Schema, listing, plain
 from .._data.tables import locate
 from .._inference import JointEstimates
-from .._typing import Array, Key, TableLike
-from .changes import Change, Contrast, Identification, default_changes
+from .._typing import Array, Key, Mask, TableLike
+from .changes import Change, Contrast, Horizon, Identification, default_changes
 
 
 class FittedModel:
@@ -27,6 +28,17 @@ class FittedModel:
     def schema(self) -> Schema:
         """How new rows are read."""
         return self.design.schema
+
+
+class Lasting(NamedTuple):
+    """A `model` whose changes have lasted, and the rows to which that `applies`, if not to all.
+
+    A `note` says why there is no such model.
+    """
+
+    model: "EffectModel | None"
+    applies: Mask | None = None
+    note: str = ""
 
 
 class EffectModel(FittedModel, ABC):
@@ -66,6 +78,21 @@ class EffectModel(FittedModel, ABC):
     def n_rows(self) -> int:
         """The number of rows that inform the effects."""
         return len(self.design.y)
+
+    @property
+    def has_horizons(self) -> bool:
+        """Whether the model knows its units' past, so that effects may take time."""
+        return False
+
+    def carries_over(self, direction: Array) -> bool:
+        """Return whether a move along these features has effects at later horizons."""
+        return False
+
+    def lasting(
+        self, direction: Array, target: Array | None, horizons: Sequence[Horizon], values: Array
+    ) -> Iterator[Lasting]:
+        """Yield, for each horizon, the model of a move that `carries_over`, at these rows."""
+        raise NotImplementedError
 
     def default_weights(self, X: TableLike | None) -> Any:
         """Return the weights for an average over `X`, or over the training rows."""

@@ -41,9 +41,12 @@ class EvaluationRows(NamedTuple):
         head: dict[str, Any],
         found: Sequence[Estimates | None],
         level: float,
-        notes: Sequence[str] = (),
+        notes: Sequence[Any] = (),
     ) -> pd.DataFrame:
-        """Tabulate what was `found` for each entry of `head`; None gives NaN."""
+        """Tabulate what was `found` for each entry of `head`; None gives NaN.
+
+        Each of the `notes` is one text, or one for each group.
+        """
         results = np.full((3, len(found), len(self.labels)), np.nan)
         for i, estimates in enumerate(found):
             if estimates is not None:
@@ -52,4 +55,8 @@ class EvaluationRows(NamedTuple):
         table = labelled_table(head, self.labels, Estimates(*results.reshape(3, -1)).columns(level))
         if self.groups is None:
             table.index = self.rows.index[np.tile(np.arange(len(self.labels)), len(found))]
-        return table.assign(note=np.repeat(notes, len(self.labels))) if any(notes) else table
+        if any(np.any(np.asarray(note) != "") for note in notes):
+            table["note"] = np.concatenate(
+                [np.broadcast_to(note, len(self.labels)) for note in notes]
+            )
+        return table

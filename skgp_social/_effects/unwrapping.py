@@ -18,21 +18,18 @@ from .protocol import EffectModel
 
 @dataclass(frozen=True)
 class Unwrapped:
-    """A `model` that is `transformers`, then a `final` estimator, then a factor `target_scale`.
-
-    The factor is NaN where the target's transformation is not linear and increasing.
-    """
+    """A `model` that is `transformers`, then a `final` estimator, then the inverse of `targets`."""
 
     model: Any
     transformers: tuple[Any, ...]
     final: Any
-    target_scale: float
+    targets: tuple[Any, ...]
 
     @classmethod
     def of(cls, model: Any) -> Self:
         """Peel off every wrapper."""
         check_is_fitted(model)
-        final, transformers, scale = model, [], 1.0
+        final, transformers, targets = model, [], []
         while True:
             if isinstance(final, FrozenEstimator):
                 final = final.estimator
@@ -40,18 +37,31 @@ class Unwrapped:
                 *steps, final = (step for _, step in final.steps)
                 transformers += [step for step in steps if step not in (None, "passthrough")]
             elif isinstance(final, TransformedTargetRegressor):
-                scale *= _linear_factor(final.transformer_)
+                targets.append(final.transformer_)
                 final = final.regressor_
             elif hasattr(final, "best_estimator_"):
                 final = final.best_estimator_
             else:
-                return cls(model, tuple(transformers), final, scale)
+                return cls(model, tuple(transformers), final, tuple(targets))
 
     @property
     def ours(self) -> EffectModel | None:
         """The final estimator's fit, if it can give intervals for the model's effects."""
-        usable = isinstance(self.final, EffectsEstimator) and self.target_scale > 0
-        return fitted_model(self.final) if usable else None
+        return fitted_model(self.final) if isinstance(self.final, EffectsEstimator) else None
+
+    @property
+    def target_scale(self) -> float:
+        """The factor on the final estimator's predictions; NaN if they are not just rescaled."""
+        with np.errstate(all="ignore"):
+            steps = np.diff(self.inverse_target(np.arange(-3.0, 4.0)))
+        return float(steps.mean()) if np.allclose(steps, steps[0], rtol=1e-6, atol=0) else np.nan
+
+    def inverse_target(self, predictions: Array) -> Array:
+        """Return the final estimator's `predictions` in the outcome's own units."""
+        column = predictions.reshape(-1, 1)
+        for transformer in reversed(self.targets):
+            column = np.asarray(transformer.inverse_transform(column))
+        return column.reshape(predictions.shape)
 
     @property
     def is_direct(self) -> bool:
@@ -71,9 +81,3 @@ class Unwrapped:
         if len(self.model.classes_) != 2:
             raise ValueError("Effects of a classifier need exactly two classes.")
         return self.model.predict_proba(X)[:, 1]
-
-
-def _linear_factor(transformer: Any) -> float:
-    with np.errstate(all="ignore"):
-        steps = np.diff(np.ravel(transformer.inverse_transform(np.arange(-3.0, 4.0)[:, None])))
-    return float(steps.mean()) if np.allclose(steps, steps[0], rtol=1e-6, atol=0) else np.nan

@@ -1,7 +1,7 @@
 """The training inputs and the kernel, arranged once for the solvers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from .._arrays.groups import equal_sized
 from .._arrays.linalg import row_norms
 from .._typing import Array, Indices
 from ..kernels._expression import Expression
-from ..kernels._nodes import Indicator, Node, Product, Sum, sum_of
+from ..kernels._nodes import Indicator, Node, Product, Sum, product_of, sum_of
 from ..kernels._radial import Radial, fused
 
 
@@ -89,7 +89,13 @@ class Model:
     def subset(self, rows: Indices) -> tuple["Model", Indices]:
         """Return the model of some rows, and where its rows lie in this one."""
         part = arrange(self.X[rows], self.basis[rows], self.expression, self.block_column, None)
-        return part, rows[part.order]
+        return replace(part, shared=self.shared), rows[part.order]
+
+    def pooling(self, column: int | None) -> "Model":
+        """Join the shared terms that read this `column` alone, so that they share their pivots."""
+        alone = [term for term in self.shared.terms if term.columns == (column,)]
+        others = [term for term in self.shared.terms if term.columns != (column,)]
+        return replace(self, shared=sum_of(*others, product_of(sum_of(*alone))))
 
     def radii(self, rows: Array, node: Node) -> Array:
         """Return how far `rows` lie from the centre of the data, in the columns of `node`.

@@ -7,6 +7,11 @@ import numpy as np
 
 from .._typing import Array
 
+#: Gauss-Hermite quadrature for a standard normal, which resolves a logistic curve over a spread of
+#: 4.
+NORMAL_NODES, NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
+NORMAL_WEIGHTS /= NORMAL_WEIGHTS.sum()
+
 
 class Derivatives(NamedTuple):
     """Of each row's log density in its latent value f.
@@ -90,6 +95,13 @@ class Likelihood(ABC):
     @abstractmethod
     def mean_derivatives(self, y: Array, mean: Array) -> tuple[Array, Array]:
         """Return the first and second derivatives of minus the log density in the `mean`."""
+
+    def average_derivatives(self, y: Array, latent: Array, spread: Array) -> tuple[Array, Array]:
+        """Return the expected score and curvature, if f is normal with this `spread`."""
+        totals = np.zeros((2, len(y)))
+        for node, weight in zip(NORMAL_NODES, NORMAL_WEIGHTS, strict=True):
+            totals += weight * np.array(self.derivatives(y, latent + node * spread)[:2])
+        return totals[0], totals[1]
 
     def clip_mean(self, mean: Any, margin: float = 0.0) -> Any:
         """Keep `mean` within its range, and this `margin` from the ends."""

@@ -14,8 +14,9 @@ def row_labels(table: pd.DataFrame) -> list[str]:
     for row in table.iloc[:, : table.columns.get_loc("estimate")].to_dict("records"):
         term, contrast = row.pop("term", ""), row.pop("contrast", "dY/dX")
         effect = f"{term}" if contrast == "dY/dX" else f"{term}: {contrast}"
+        horizon = row.pop("horizon") if isinstance(row.get("horizon"), str) else ""
         groups = (f"{name} = {plain(value)}" for name, value in row.items())
-        labels.append(", ".join(filter(None, [effect, *groups])))
+        labels.append(", ".join(filter(None, [effect, horizon, *groups])))
     return labels
 
 

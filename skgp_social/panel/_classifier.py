@@ -22,11 +22,12 @@ class PanelGPClassifier(ScoreMixin, ClassifierMixin, PanelGP):
     """Gaussian-process classification of a binary outcome in panel data.
 
     The log odds have `PanelGPRegressor`'s prior, without the noise, and the posterior is
-    Laplace's approximation. Effects are on the probability of ``classes_[1]``.
+    Laplace's approximation, which the default kernel refines by variational steps.
+    Effects are on the probability of ``classes_[1]``.
 
     Parameters
     ----------
-    unit, time, coords, kernel, mean, hyperpriors, optimizer, solver, integrate
+    unit, time, coords, cluster, kernel, mean, hyperpriors, optimizer, solver, integrate
         As in `PanelGPRegressor`.
     variance, missing, random_state, verbose
         As in `PanelGPRegressor`.

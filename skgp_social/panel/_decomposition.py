@@ -1,6 +1,7 @@
 """Covariates split into unit means, period means and what is left."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,20 +15,47 @@ from .._typing import Array, Indices, Mask
 _RIDGE = 1e-10
 
 
+class Factor(NamedTuple):
+    """A `column` of levels. If it `drifts`, as time does, a new level follows the others."""
+
+    column: int
+    drifts: bool = False
+
+
 @dataclass(frozen=True)
 class FactorMeans:
     """The covariates' means (n_levels, n_covariates) for the sorted `levels` of one `column`."""
 
     column: int
+    drifts: bool
     levels: Array
     means: Array
     covariance: Array
 
     def look_up(self, X: Array) -> tuple[Array, Mask]:
-        """Return each row's means, which are zero if its level is new, and which rows are new."""
-        place = np.searchsorted(self.levels, X[:, self.column]).clip(max=len(self.levels) - 1)
-        new = self.levels[place] != X[:, self.column]
-        return self.means[place] * ~new[:, None], new
+        """Return each row's means, which are zero if they are unknown, and where they are."""
+        place, gap = self._nearest(X)
+        means, new = self.means[place], gap != 0
+        if self.drifts:
+            means[new] += gap[new, None] * self._drift
+        else:
+            means[new] = 0
+        return means, new & (not self.drifts)
+
+    def drift_variances(self, X: Array, slope: Array) -> Array:
+        """Return the variance of ``means @ slope`` as a random walk with an estimated drift."""
+        distance, gaps = np.abs(self._nearest(X)[1]), np.diff(self.levels)
+        shocks = np.diff(self.means @ slope) - gaps * (self._drift @ slope)
+        rate = np.sum(shocks**2 / gaps) / max(len(gaps) - 1, 1)
+        return rate * distance * (1 + distance / gaps.sum())
+
+    @property
+    def _drift(self) -> Array:
+        return (self.means[-1] - self.means[0]) / np.ptp(self.levels)
+
+    def _nearest(self, X: Array) -> tuple[Indices, Array]:
+        place = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, X[:, self.column])
+        return place, X[:, self.column] - self.levels[place]
 
 
 @dataclass(frozen=True)
@@ -43,15 +71,15 @@ class Decomposition:
     within_covariance: Array
 
     @classmethod
-    def of(cls, Z: Array, X: Array, columns: list[int], weights: Array | None) -> "Decomposition":
-        """Decompose the centred covariates `Z` by up to two `columns` of `X`."""
-        coded = [np.unique(X[:, column], return_inverse=True) for column in columns]
+    def of(cls, Z: Array, X: Array, by: list[Factor], weights: Array | None) -> "Decomposition":
+        """Decompose the centred covariates `Z` `by` up to two factors in `X`."""
+        coded = [np.unique(X[:, factor.column], return_inverse=True) for factor in by]
         means = _least_squares_means(Z, [codes for _, codes in coded], weights)
         factors, remainder = [], Z
-        for column, (levels, codes), table in zip(columns, coded, means, strict=True):
+        for factor, (levels, codes), table in zip(by, coded, means, strict=True):
             table = table - table[codes].mean(axis=0)
             part = table[codes]
-            factors.append(FactorMeans(column, levels, table, part.T @ part / len(Z)))
+            factors.append(FactorMeans(*factor, levels, table, part.T @ part / len(Z)))
             remainder = remainder - part
         within = Span.of(remainder, scale=np.ones(Z.shape[1]))
         return cls(tuple(factors), within, (within.axes * within.variances) @ within.axes.T)
@@ -82,6 +110,11 @@ class Decomposition:
             variance[rows] = np.maximum(total - sum(pulls) @ precision @ sum(pulls), 0.0)
             ids = np.unique(X[:, self.factors[unknown[0]].column], return_inverse=True)[1]
             codes[rows] = 2 * ids[rows] + unknown[0]
+        for i, factor in enumerate(self.factors):
+            if factor.drifts and (added := factor.drift_variances(X, slopes[i])).any():
+                ids = np.unique(X[:, factor.column], return_inverse=True)[1]
+                codes = np.where(variance > 0, codes, 2 * ids + i)
+                variance += added
         return variance, codes
 
     def _cases(self, new: list[Mask]) -> list[tuple[Mask, list[int], Array]]:

@@ -11,12 +11,14 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._data import Design, build_design, check_choice, plain
 from .._data.columns import Outcome
+from .._data.wild import refuse_wild_values
 from .._effects import Change, Contrast, EffectsEstimator
 from .._gp.fitting.search import OPTIMIZERS
 from .._gp.solvers import SOLVERS
 from .._likelihoods import Likelihood
 from .._threads import one_thread
 from .._typing import Key, TableLike, VectorLike
+from ._clusters import check_clusters
 from ._fitting import FitOptions, LatentScale, fit_panel
 from ._mean import MEANS
 from ._model import PanelModel, Settings
@@ -39,6 +41,7 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
         time: Key | None = None,
         *,
         coords: Sequence[Key] | None = None,
+        cluster: Key | Sequence[Key] | None = None,
         kernel: Kernel | str | None = None,
         mean: str = "correlated",
         hyperpriors: bool = True,
@@ -53,6 +56,7 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
         self.unit = unit
         self.time = time
         self.coords = coords
+        self.cluster = cluster
         self.kernel = kernel
         self.mean = mean
         self.hyperpriors = hyperpriors
@@ -85,11 +89,15 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
         check_choice("mean", self.mean, MEANS)
         check_choice("optimizer", self.optimizer, [*OPTIMIZERS, None])
         check_choice("solver", self.solver, SOLVERS)
-        check_choice("variance", self.variance, ("robust", "posterior"))
+        check_choice("variance", self.variance, ("robust", "posterior", "cluster"))
         if not isinstance(self.kernel, Kernel | None):
             check_choice("kernel, unless it is a Kernel,", self.kernel, LINEAR_KERNELS)
-        roles = panel_roles(self.unit, self.time, self.coords)
-        return self._fit(build_design(X, y, sample_weight, roles, self.missing, self._outcome))
+        roles = panel_roles(self.unit, self.time, self.coords, self.cluster)
+        design = build_design(X, y, sample_weight, roles, self.missing, self._outcome)
+        for position in design.schema.covariates:
+            refuse_wild_values(design.rows.values[:, position], design.schema.names[position])
+        check_clusters(design)
+        return self._fit(design)
 
     def _fit(self, design: Design) -> Self:
         options = FitOptions(
@@ -175,9 +183,9 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
         rows = at.rows.values
         with one_thread():
             variants = (Change(position, point, point).ends(rows)[:1] for point in grid)
-            kinks = model.kinks([position], at.groups)
+            roughness = model.roughness([position], at.groups)
             found = [
-                model.signed_sum(Contrast.of(rows, variant, [1.0]), at.groups, kinks).marginal()
+                model.signed_sum(Contrast.of(rows, variant, [1.0]), at.groups, roughness).marginal()
                 for variant in variants
             ]
         head = {

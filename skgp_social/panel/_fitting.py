@@ -1,6 +1,8 @@
 """Fit a panel: choose the features and the kernel, search, and condition on the data."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +16,23 @@ from .._gp.fitting.laplace import LaplaceLogPosterior
 from .._gp.fitting.objective import LogPosterior
 from .._gp.fitting.optimizers import Point
 from .._gp.fitting.search import Search
-from .._gp.posterior import Mixture
+from .._gp.posterior import Mixture, Posterior
 from .._gp.solvers import Factoriser
 from .._likelihoods import Likelihood
 from .._threads import one_thread
+from .._typing import Array
+from ._carry_over import with_evident_lags, with_short_lags
+from ._layout import Layout, cut_times
 from ._model import PanelModel, Settings
-from ._prior import default_kernel, default_noise
-from ._space import InputSpace, Layout
+from ._prior import (
+    default_kernel,
+    default_noise,
+    has_common_trends,
+    has_default_form,
+    intercept_roles,
+)
+from ._space import InputSpace
+from ._warps import choose_warps
 
 # The low-rank error of the final posterior. Its square root bounds the error of an estimate, as
 # a share of its standard error.
@@ -63,64 +75,137 @@ def fit_panel(
     """
     search = Search(str(options.optimizer), isinstance(options.kernel, Kernel), options.verbose)
     with one_thread():
-        layout = Layout.of(design, options.mean, scale.mean_width, options.solver != "dense")
-        space = InputSpace.of(design, layout)
-        kernel = _starting_kernel(design, space, options.kernel, scale, likelihood.is_linear)
-        model = space.arrange(design.rows.values, kernel)
-        scaled = scaled_hyperprior(model.expression, model.X, scale.variance)
-        prior = scaled if options.hyperpriors else Hyperprior.flat(len(scaled.centre))
-        parts = Factoriser(model, options.solver), design.y[model.order] - scale.offset, prior
-        objective = (
-            LogPosterior(*parts)
-            if likelihood.is_linear
-            else LaplaceLogPosterior(*parts, likelihood=likelihood)
+        is_default = has_default_form(options.kernel, design, likelihood.is_linear)
+        space = InputSpace.of(design, _layout(design, is_default, scale, options))
+        space = with_short_lags(space, scale.variance)
+        kernel = _starting_kernel(space, options.kernel, scale, likelihood.is_linear)
+        prepare = partial(
+            _objective, kernel=kernel, likelihood=likelihood, scale=scale, options=options
         )
         try:
-            learns = options.optimizer and len(scaled.centre)
-            mode = search.run(objective, scaled.centre) if learns else None
-            posterior, log_evidence = _condition(objective, mode, design, options)
+            fit = _learn(space, prepare, search, options)
+            posterior = _condition(fit, options, is_default)
         except np.linalg.LinAlgError as error:
             raise ValueError(
                 f"The covariance {kernel} is not positive definite on this data. Give it a "
                 "larger WhiteKernel, or hyperparameters nearer to the scale of the data."
             ) from error
-    if mode is not None:
-        kernel.theta = mode.theta
+    if fit.mode is not None:
+        kernel.theta = fit.mode.theta
     fitted = PanelModel(
-        design, settings, likelihood, kernel, scale.offset, log_evidence, space, posterior
+        design, settings, likelihood, kernel, scale.offset, fit.log_evidence, fit.space, posterior
     )
     return fitted, search.n_evaluations
 
 
-def _starting_kernel(
-    design: Design, space: InputSpace, given: Kernel | str | None, scale: LatentScale, noisy: bool
-) -> Kernel:
-    if not isinstance(given, Kernel):
-        return default_kernel(design, scale.variance, given, noisy)
-    kernel = clone(given)
-    lacks_noise = (
-        noisy and not space.compile(space.inputs(design.rows.values[:1]), kernel).noise.terms
+@dataclass
+class _Fit:
+    """What was learned from the unweighted data. Without a `mode`, the kernel stays as it is."""
+
+    space: InputSpace
+    objective: LogPosterior
+    mode: Point | None
+    tolerance: float
+    posterior: Posterior | None = None
+    log_evidence: float = np.nan
+
+    @property
+    def theta(self) -> Array:
+        return self.objective.start if self.mode is None else self.mode.theta
+
+    def condition(self, weights: Array | None = None) -> Posterior:
+        self.posterior = None  # Two factorisations at once would double the peak memory.
+        self.posterior = self.objective.posterior(self.theta, self.tolerance, weights)
+        if weights is None:
+            self.log_evidence = self.posterior.fit.log_evidence
+        return self.posterior
+
+
+def _learn(
+    space: InputSpace,
+    prepare: Callable[[InputSpace], tuple[LogPosterior, Array]],
+    search: Search,
+    options: FitOptions,
+) -> _Fit:
+    """Learn the hyperparameters, and the lags that are evident at those.
+
+    Such lags call for a second search. They are then chosen afresh, so that a fit which is given
+    the final hyperparameters is the same fit.
+    """
+    exact = isinstance(options.kernel, Kernel) and len(space.design.y) <= _MOST_EXACT_ROWS
+    tolerance = _EXACT_TOLERANCE if exact else _POSTERIOR_TOLERANCE
+    objective, typical = prepare(space)
+    mode = search.run(objective, typical) if options.optimizer and len(typical) else None
+    fit = _Fit(space, objective, mode, tolerance)
+    longer = with_evident_lags(space, fit.condition())
+    if longer is not space and mode is not None:
+        fit.mode = search.run(*prepare(longer), near=mode)
+        longer = with_evident_lags(space, fit.condition())
+    if longer is not space:
+        fit = _Fit(longer, prepare(longer)[0], fit.mode, tolerance)
+        fit.condition()
+    return fit
+
+
+def _condition(fit: _Fit, options: FitOptions, refines: bool) -> Mixture:
+    """Return the posterior to keep, with any sampling weights.
+
+    A kernel of the user's own keeps Laplace's approximation, as in scikit-learn.
+    """
+    objective, weights = fit.objective, fit.space.design.effective_weights
+    if weights is not None:
+        weights = weights[objective.model.order]
+    at_mode = fit.posterior if fit.posterior and weights is None else fit.condition(weights)
+    if fit.mode is not None and options.integrate:
+        draws = posterior_draws(objective, fit.mode, at_mode, fit.tolerance, weights)
+        return Mixture(at_mode.for_keeping(), draws)
+    if refines:
+        at_mode = objective.refined(at_mode, fit.theta, weights)
+    return Mixture(at_mode.for_keeping())
+
+
+def _layout(design: Design, is_default: bool, scale: LatentScale, options: FitOptions) -> Layout:
+    """Make the choices that suit a design. Classical linear models get no warps and no lags."""
+    has_slopes = options.mean in ("correlated", "linear")
+    has_past = has_slopes and "time" in design.schema.roles and not isinstance(options.kernel, str)
+    layout = Layout(
+        options.mean,
+        scale.mean_width,
+        tuple(intercept_roles(design)),
+        cuts=np.empty(0) if options.solver == "dense" else cut_times(design),
+        follows_trends=is_default and has_common_trends(design),
+        lags=() if has_past else None,
     )
+    if not (is_default and has_slopes):
+        return layout
+    return replace(
+        layout, warps=choose_warps(design, design.y, layout.factor_columns(design.schema))
+    )
+
+
+def _starting_kernel(
+    space: InputSpace, given: Kernel | str | None, scale: LatentScale, noisy: bool
+) -> Kernel:
+    values = space.design.rows.values
+    if not isinstance(given, Kernel):
+        return default_kernel(space.design, scale.variance, given, noisy)
+    kernel = clone(given)
+    lacks_noise = noisy and not space.compile(space.inputs(values[:1]), kernel).noise.terms
     return kernel + default_noise(scale.variance) if lacks_noise else kernel
 
 
-def _condition(
-    objective: LogPosterior, mode: Point | None, design: Design, options: FitOptions
-) -> tuple[Mixture, float]:
-    """Return the posterior, and the unweighted log evidence at the `mode`.
-
-    Without a mode, the hyperparameters stay as the kernel has them.
-    """
-    exact = isinstance(options.kernel, Kernel) and len(design.y) <= _MOST_EXACT_ROWS
-    tolerance = _EXACT_TOLERANCE if exact else _POSTERIOR_TOLERANCE
-    theta, weights = objective.start if mode is None else mode.theta, design.effective_weights
-    at_mode = objective.posterior(theta, tolerance)
-    log_evidence = at_mode.fit.log_evidence
-    if weights is not None:
-        del at_mode  # Two factorisations at once would double the peak memory.
-        weights = weights[objective.model.order]
-        at_mode = objective.posterior(theta, tolerance, weights)
-    if mode is None or not options.integrate:
-        return Mixture(at_mode.for_keeping()), log_evidence
-    draws = posterior_draws(objective, mode, at_mode, tolerance, weights)
-    return Mixture(at_mode.for_keeping(), draws), log_evidence
+def _objective(
+    space: InputSpace,
+    kernel: Kernel,
+    likelihood: Likelihood,
+    scale: LatentScale,
+    options: FitOptions,
+) -> tuple[LogPosterior, Array]:
+    """Return the hyperparameters' log posterior, and the theta that the data's scale suggests."""
+    model = space.arrange(kernel)
+    scaled = scaled_hyperprior(model.expression, model.X, scale.variance)
+    prior = scaled if options.hyperpriors else Hyperprior.flat(len(scaled.centre))
+    parts = Factoriser(model, options.solver), space.design.y[model.order] - scale.offset, prior
+    if likelihood.is_linear:
+        return LogPosterior(*parts), scaled.centre
+    return LaplaceLogPosterior(*parts, likelihood=likelihood), scaled.centre

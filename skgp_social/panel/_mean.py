@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays.span import Span
 from .._typing import Array, Indices
-from ._decomposition import Decomposition
+from ._decomposition import Decomposition, Factor
 
 MEANS = ("correlated", "linear", "constant", "zero")
 
@@ -89,7 +89,12 @@ class LinearMean:
 
 
 def fit_mean(
-    kind: str, X: Array, columns: Indices, factors: list[int], weights: Array | None, width: float
+    kind: str,
+    X: Array,
+    columns: Indices,
+    factors: list[Factor],
+    weights: Array | None,
+    width: float,
 ) -> LinearMean:
     """Build the mean of this `kind` with a prior standard deviation of `width` per direction."""
     covariates = Span.of(X[:, columns])

@@ -1,7 +1,8 @@
 """A fitted panel model, and its estimates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._arrays.groups import Groups, distinct_rows
 from .._data import Design
-from .._effects import Change, Contrast, EffectModel, Identification
+from .._effects import Change, Contrast, EffectModel, Horizon, Identification, Lasting
 from .._gp.functional import Functional
-from .._gp.posterior import Kinks, Mixture
+from .._gp.posterior import Mixture, Posterior, Roughness
+from .._gp.posterior.sandwich import Sandwich
 from .._gp.posterior.saving import posterior_record, restore_posterior
 from .._inference import Estimates, JointEstimates, SparseRoot
 from .._likelihoods import Likelihood
@@ -21,13 +23,17 @@ from .._storage.records import Record, field_values
 from .._threads import one_thread
 from .._typing import Array
 from ..kernels._nodes import Product, sum_of
+from ._carry_over import exposure_at, with_free_lags
+from ._clusters import sandwich_for
 from ._identification import identify
-from ._prior import intercept_roles
+from ._prior import CLUSTER_ROLES, intercept_roles
 from ._space import InputSpace
 
 # Behind a link, a slope is a difference over this many standard deviations to either side: short
 # beside any length scale, and long enough to keep its digits.
 _SLOPE_STEP = 0.01
+# Behind a warp, it is over this share of the distance in which the warp bends.
+_WARPED_STEP = 0.003
 
 
 @stored("panel_settings")
@@ -43,7 +49,10 @@ class Settings:
 @stored("panel")
 @dataclass(frozen=True)
 class PanelModel(EffectModel):
-    """The latent function is ``offset`` plus a process with this `kernel` and `posterior`."""
+    """The latent function is ``offset`` plus a process with this `kernel` and `posterior`.
+
+    In a model that `lasting` returns, changes have an `exposure` to the history's filters.
+    """
 
     design: Design
     settings: Settings
@@ -53,6 +62,7 @@ class PanelModel(EffectModel):
     log_evidence: float
     space: InputSpace
     posterior: Mixture
+    exposure: Array | None = None
 
     def to_record(self) -> Record:
         """Leave out the features and the factorisations."""
@@ -68,7 +78,7 @@ class PanelModel(EffectModel):
         design = record["design"]
         with one_thread():
             space = InputSpace.of(design, record["space"])
-            model = space.arrange(design.rows.values, record["kernel"])
+            model = space.arrange(record["kernel"])
             mode, *draws = (restore_posterior(model, saved) for saved in record["posterior"])
         record.update(space=space, posterior=Mixture(mode, tuple(draws)))
         return cls(**record)
@@ -76,11 +86,35 @@ class PanelModel(EffectModel):
     @property
     def movable(self) -> list[int]:
         schema = self.design.schema
-        is_series = list(schema.roles) == ["time"] and not intercept_roles(self.design)
+        is_series = set(schema.roles) - set(CLUSTER_ROLES) == {"time"} and not intercept_roles(
+            self.design
+        )
         return [*schema.covariates, schema.roles["time"]] if is_series else schema.covariates
 
     def identify(self, position: int, direction: Array) -> Identification:
-        return identify(self.design, self.space.mean, position, direction)
+        return identify(self.space, position, direction, self.settings.linear)
+
+    @property
+    def has_horizons(self) -> bool:
+        return self.space.history is not None
+
+    def carries_over(self, direction: Array) -> bool:
+        return any(direction[column] for column in self.space.longest_lags)
+
+    def lasting(
+        self, direction: Array, target: Array | None, horizons: Sequence[Horizon], values: Array
+    ) -> Iterator[Lasting]:
+        columns = [column for column in self.space.longest_lags if direction[column]]
+        space, posterior = with_free_lags(self.space, self.posterior, columns)
+        longest = min(self.space.longest_lags[column] for column in columns)
+        for horizon in horizons:
+            if isinstance(horizon, int) and horizon > longest:
+                yield Lasting(None, note=f"no change is followed for more than {longest} periods")
+                continue
+            exposure, applies = exposure_at(self.space, direction, target, horizon, longest, values)
+            yield Lasting(
+                replace(self, space=space, posterior=posterior, exposure=exposure), applies
+            )
 
     def latent(self, values: Array) -> JointEstimates:
         """Estimate f at each row."""
@@ -90,10 +124,13 @@ class PanelModel(EffectModel):
         return self._with_new_levels(found, values, np.ones(len(values)), None)
 
     def slope(self, position: int, values: Array, groups: Groups | None) -> JointEstimates:
-        if self.likelihood.is_linear:
-            direction = Change(position).direction(self.design.schema)
-            return self._estimate(self.space.slopes(values, position, direction), groups)
-        at, step = values[:, position], _SLOPE_STEP * self.design.rows.values[:, position].std()
+        at, column = values[:, position], self.schema.feature_columns(position)[0]
+        if warps := [warp for warp in self.space.layout.warps if warp.column == column]:
+            step = _WARPED_STEP * warps[0].reach(at)
+        elif self.likelihood.is_linear:
+            return self._estimate(self.space.slopes(values, position, self.exposure), groups)
+        else:
+            step = _SLOPE_STEP * self.design.rows.values[:, position].std()
         return self.signed_sum(Change(position, at - step, at + step).finite_slope(values), groups)
 
     def contrast(self, contrast: Contrast, groups: Groups | None) -> JointEstimates:
@@ -101,28 +138,30 @@ class PanelModel(EffectModel):
         variants = contrast.variants
         moved = np.flatnonzero(variants[0][0] != variants[-1][0]).tolist()
         pinned = [i for i in moved if not any(np.ptp(variant[:, i]) for variant in variants)]
-        return self.signed_sum(contrast, groups, self.kinks(pinned, groups))
+        return self.signed_sum(contrast, groups, self.roughness(pinned, groups))
 
-    def kinks(self, positions: Sequence[int], groups: Groups | None) -> list[Kinks | None]:
+    def roughness(self, positions: Sequence[int], groups: Groups | None) -> Roughness | None:
         """Return what a robust average must allow for, if it sets these covariates to a value."""
         if groups is None or self.settings.variance != "robust":
-            return []
+            return None
         schema = self.design.schema
         numeric = [i for i in positions if i in schema.covariates and not schema.n_categories(i)]
-        return self.posterior.kinks([schema.feature_columns(i)[0] for i in numeric])
+        return Roughness.of(self.posterior.mode, [schema.feature_columns(i)[0] for i in numeric])
 
     def signed_sum(
-        self, contrast: Contrast, groups: Groups | None, kinks: Sequence[Kinks | None] = ()
+        self, contrast: Contrast, groups: Groups | None, roughness: Roughness | None = None
     ) -> JointEstimates:
         """Estimate a contrast of mean outcomes; behind a link, by the delta method."""
         values, variants, signs = contrast
         if self.likelihood.is_linear:
-            found = self._estimate(self.space.combination(contrast), groups, kinks)
+            found = self._estimate(
+                self.space.combination(contrast, self.exposure), groups, roughness
+            )
             found = found.with_mean(found.mean + signs[0].sum() * self.offset)
             return self._with_new_levels(found, values, signs.sum(axis=1), groups)
         means, slopes = np.stack([self._mean_at(values, v) for v in variants], axis=-1)
         linearised = contrast._replace(signs=signs * slopes)
-        found = self._estimate(self.space.combination(linearised), groups, kinks)
+        found = self._estimate(self.space.combination(linearised, self.exposure), groups, roughness)
         mean = (means * signs).sum(axis=1)
         found = found.with_mean(mean if groups is None else groups.matrix @ mean)
         return self._with_new_levels(found, values, linearised.signs.sum(axis=1), groups)
@@ -132,7 +171,7 @@ class PanelModel(EffectModel):
         space, model = self.space, self.posterior.mode.solver.model
         by_column = {space.place("unit"): "unit", space.place("time"): "period"}
         names = ["covariates", *(by_column[factor.column] for factor in space.mean.parts.factors)]
-        bases = dict(zip(names, space.mean.split_basis(space.schema.expand(values)), strict=True))
+        bases = dict(zip(names, space.split_basis(values), strict=True))
         terms: dict[str, list[Product]] = {name: [] for name in names}
         for term in model.shared.terms:
             terms.setdefault(self._component_of(term), []).append(term)
@@ -160,20 +199,25 @@ class PanelModel(EffectModel):
 
     def _mean_at(self, values: Array, variant: Array) -> tuple[Array, Array]:
         """Return the mean outcome at a `variant` of the rows, and its derivative in f."""
-        found = self.posterior.rows(self.space.combination(Contrast.of(values, [variant], [1.0])))
+        found = self.posterior.rows(
+            self.space.combination(Contrast.of(values, [variant], [1.0]), self.exposure)
+        )
         mean, variance, _ = self._with_new_levels(
             found, values, np.ones(len(values)), None
         ).marginal()
         return self.likelihood.average_mean(self.offset + mean, variance)
 
     def _estimate(
-        self, functional: Functional, groups: Groups | None, kinks: Sequence[Kinks | None] = ()
+        self, functional: Functional, groups: Groups | None, roughness: Roughness | None = None
     ) -> JointEstimates:
         if groups is None:
             return self.posterior.rows(functional)
-        robust = self.settings.variance == "robust"
-        clusters = self.space.clusters(self.posterior.mode.solver.model) if robust else None
-        return self.posterior.averages(functional, groups, clusters, kinks)
+        return self.posterior.averages(functional, groups, self._sandwich, roughness)
+
+    @cached_property
+    def _sandwich(self) -> Callable[[Posterior], Sandwich] | None:
+        model, settings = self.posterior.mode.solver.model, self.settings
+        return sandwich_for(self.space, model, settings.variance, settings.linear)
 
     def _with_new_levels(
         self, found: JointEstimates, values: Array, multiples: Array, groups: Groups | None
@@ -181,9 +225,7 @@ class PanelModel(EffectModel):
         """Add the error in new units' and periods' covariate means, to these `multiples` of f."""
         if not multiples.any():
             return found
-        beta, mean = self.posterior.mode.fit.beta, self.space.mean
-        coefficients = beta[len(beta) - len(mean.intercept) :]
-        variances, draws = mean.new_level_variances(self.schema.expand(values), coefficients)
+        variances, draws = self.space.new_level_variances(values, self.posterior.mode.fit.beta)
         if not variances.any():
             return found
         loadings = sparse.csr_array((multiples * variances**0.5, (np.arange(len(draws)), draws)))

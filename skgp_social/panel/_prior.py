@@ -22,11 +22,14 @@ _ROWS_PER_PERIOD = 1.5
 # Each period's intercept is a column of the low-rank factor. There are too many above the first
 # number; and above the second, once periods times rows pass the third.
 _MOST_PERIODS, _FEW_PERIODS, _MOST_PERIOD_ENTRIES = 300, 50, 2e7
+# A smooth trend carries its slope into a forecast, and a rough one only its level.
+_TREND_SMOOTHNESS = (1.5, 0.5)
 # A kernel needs some term, so a linear classifier gets a constant too small to matter.
 _NO_VARIANCE = 1e-12
 
 #: The kernels of linear models: noise alone, or with intercepts for units and periods.
 LINEAR_KERNELS = ("noise", "intercepts")
+CLUSTER_ROLES = ("cluster", "second cluster")
 
 
 def panel_kernel(
@@ -40,7 +43,8 @@ def panel_kernel(
     """Build `PanelGPRegressor`'s default kernel, as a starting point for your own.
 
     It is the sum of a squared-exponential surface over the covariates with one length scale
-    each, an intercept and a Matérn-3/2 trend per unit, an intercept per period, and noise.
+    each, intercepts for units and periods, and noise; and of a smooth (Matérn-3/2) and a rough
+    (Matérn-1/2) trend, both for each unit and common to all.
     Where few rows share a period, as in a single series, a common trend takes the place of
     the periods' intercepts, as it does where there are hundreds of periods. `coords` add a smooth
     surface over space and time.
@@ -63,17 +67,23 @@ def panel_kernel(
 
 
 def panel_roles(
-    unit: Key | None, time: Key | None, coords: Sequence[Key] | None
+    unit: Key | None, time: Key | None, coords: Sequence[Key] | None, cluster: Any = None
 ) -> dict[str, Role]:
     """Return the roles of a panel's columns."""
     if coords is not None and (isinstance(coords, str) or np.shape(coords) != (2,)):
         raise ValueError(f"coords must name two columns, latitude and longitude, not {coords!r}.")
     north, east = (None, None) if coords is None else coords
+    ways = list(cluster) if isinstance(cluster, list | tuple) else [cluster]
+    if not 1 <= len(ways) <= len(CLUSTER_ROLES):
+        raise ValueError(f"cluster must name one column or two, not {cluster!r}.")
     return {
         "unit": Role(unit, "id"),
         "time": Role(time, "time"),
         "latitude": Role(north, "number"),
         "longitude": Role(east, "number"),
+    } | {
+        role: Role(key, "id", for_fit_only=True, may_share=True)
+        for role, key in zip(CLUSTER_ROLES, ways, strict=False)
     }
 
 
@@ -89,6 +99,11 @@ def intercept_roles(design: Design) -> list[str]:
     if periods is not None and 1 < len(np.unique(periods)) <= len(periods) / _ROWS_PER_PERIOD:
         found.append("time")
     return found
+
+
+def has_common_trends(design: Design) -> bool:
+    """Return whether the default kernel has trends over the periods' intercepts."""
+    return intercept_roles(design) == ["unit", "time"] and not _has_too_many_periods(design)
 
 
 def default_kernel(
@@ -109,7 +124,10 @@ def default_kernel(
         terms = [parts.scaled(*factors), *terms] if factors else terms
         time = [roles["time"]] if "time" in roles and varying[roles["time"]] else []
         if time and "unit" in grouped:
-            terms.append(parts.scaled(parts.same("unit"), parts.smooth(time, Matern, nu=1.5)))
+            for nu in _TREND_SMOOTHNESS:
+                terms.append(parts.scaled(parts.same("unit"), parts.smooth(time, Matern, nu=nu)))
+        if has_common_trends(design):
+            terms += [parts.scaled(parts.smooth(time, Matern, nu=nu)) for nu in _TREND_SMOOTHNESS]
         if time and "unit" not in grouped:
             terms.append(parts.scaled(parts.smooth(time, Matern, nu=1.5)))
         elif time and "time" not in grouped:
@@ -119,6 +137,15 @@ def default_kernel(
             terms.append(parts.scaled(space, *(parts.smooth([i]) for i in time)))
     terms += [default_noise(variance)] if noisy else []
     return reduce(operator.add, terms) if terms else ConstantKernel(_NO_VARIANCE, "fixed")
+
+
+def has_default_form(kernel: Kernel | str | None, design: Design, noisy: bool) -> bool:
+    """Return whether a kernel is the default one but for its hyperparameters, as `kernel_` is."""
+    if not isinstance(kernel, Kernel):
+        return kernel is None
+    default = default_kernel(design, 1.0, None, noisy)
+    same_size = kernel.n_dims == default.n_dims
+    return same_size and repr(kernel.clone_with_theta(default.theta)) == repr(default)
 
 
 def _has_too_many_periods(design: Design) -> bool:

@@ -49,6 +49,9 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
     coords : pair of str or int, optional
         The columns of latitude and longitude, in degrees. They add a smooth term over space and
         time, whose length scale in space is in kilometres.
+    cluster : str or int, or a pair of them, optional
+        The columns within whose levels errors may be correlated, such as a region, or
+        ``(unit, time)``. They are not covariates, and new data need not have them.
     kernel : Kernel, "noise" or "intercepts", optional
         The whole covariance, in the data's own units. A ``WhiteKernel`` in it is the noise;
         otherwise noise is added and learned. By default, `panel_kernel`. The two names are
@@ -56,7 +59,8 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
     mean : {"correlated", "linear", "constant", "zero"}, default="correlated"
         The mean, whose coefficients are integrated out under a wide prior. "correlated" is
         linear in the covariates and in their unit and period means, which removes confounding
-        by unit and period as fixed effects do.
+        by unit and period as fixed effects do. With `time`, it and "linear" also hold the
+        covariates' lags.
     hyperpriors : bool, default=True
         Whether hyperparameters have weak priors. If False they maximise the evidence.
     normalize_y : bool, default=True
@@ -69,10 +73,12 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
     integrate : bool, default=False
         Whether predictions and effects average over the hyperparameters' posterior, rather than
         use its mode. It takes about 30 times as long.
-    variance : {"robust", "posterior"}, default="robust"
+    variance : {"robust", "cluster", "posterior"}, default="robust"
         The variance of average effects. "robust" is the larger of the posterior variance and a
-        sandwich that is clustered by unit, with small-sample degrees of freedom. For first
-        differences and response curves, it also allows for a kink that the kernel rounds off.
+        sandwich with small-sample corrections. That is clustered by `cluster`; or else by unit
+        and, from 12 periods, by period too. For first differences and response curves, it also
+        allows for a sharp bend that the kernel rounds off. "cluster" is the plain sandwich by
+        `cluster` or by unit, as fixest computes it.
     missing : {"raise", "drop"}, default="raise"
         Whether incomplete rows are an error or are left out.
     random_state : int, RandomState or None, default=None
@@ -83,7 +89,8 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
     Attributes
     ----------
     kernel_ : Kernel
-        The fitted covariance, noise included, in the data's units.
+        The fitted covariance, noise included, in the data's units. It reads a skewed covariate
+        through the warp that `summary` names.
     log_marginal_likelihood_value_ : float
         The log evidence at `kernel_`, without sampling weights.
     bic_ : float
@@ -111,6 +118,7 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
         time: Key | None = None,
         *,
         coords: Sequence[Key] | None = None,
+        cluster: Key | Sequence[Key] | None = None,
         kernel: Kernel | str | None = None,
         mean: str = "correlated",
         hyperpriors: bool = True,
@@ -127,6 +135,7 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
             unit,
             time,
             coords=coords,
+            cluster=cluster,
             kernel=kernel,
             mean=mean,
             hyperpriors=hyperpriors,
@@ -293,21 +302,19 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
         """
         effects, model = self.marginal_effects(), self._model
         if intercept_roles(model.design) and not model.settings.linear:
-            fixed = self._fixed_effects().marginal_effects()
-            if "note" in fixed:
-                fixed = fixed.mask(fixed["note"] != "")
+            fixed = self._fixed_effects().marginal_effects().set_index(["term", "contrast"])
+            fixed = fixed.reindex(pd.MultiIndex.from_frame(effects[["term", "contrast"]]))
             after = effects.columns.get_loc("conf_high") + 1
-            effects.insert(after, "fixed_effects", fixed["estimate"])
-            effects.insert(after + 1, "its_std_error", fixed["std_error"])
+            effects.insert(after, "fixed_effects", fixed["estimate"].to_numpy())
+            effects.insert(after + 1, "its_std_error", fixed["std_error"].to_numpy())
         return summarise(model, "Panel Gaussian-process regression", self.bic_, effects)
 
     def _fixed_effects(self) -> "PanelGPRegressor":
         """Fit two-way fixed effects to the same design."""
         periods = self._model.design.codes("time")
         few = periods is None or periods.max() < _MOST_INTERCEPT_PERIODS
-        return self.linear("fixed", kernel="intercepts" if few else "noise")._fit(
-            self._model.design
-        )
+        fixed = self.linear("fixed", kernel="intercepts" if few else "noise")
+        return fixed.set_params(variance=self._model.settings.variance)._fit(self._model.design)
 
     def _latent_scale(self, design: Design) -> LatentScale:
         offset = float(design.y.mean()) if self.normalize_y else 0.0

@@ -5,6 +5,7 @@ import pandas as pd
 
 from .._data import Design
 from .._reporting import Summary
+from ._clusters import clustered_roles
 from ._model import PanelModel
 
 
@@ -13,11 +14,23 @@ def summarise(model: PanelModel, title: str, bic: float, effects: pd.DataFrame) 
     solver, facts = model.posterior.mode.solver, _panel_facts(model.design)
     if len(model.space.cuts):
         facts["Long units"] = f"cut into {len(model.space.cuts) + 1} independent stretches of time"
-    clusters = "row" if solver.model.block_column is None else "unit"
-    robust = f"the larger of the posterior variance and the variance clustered by {clusters}"
-    variance = robust if model.settings.variance == "robust" else "the posterior variance"
+    schema, layout = model.schema, model.space.layout
+    owners = {c: schema.names[i] for i in schema.covariates for c in schema.feature_columns(i)}
+    if layout.warps:
+        facts["Skewed covariates"] = ", ".join(
+            f"{owners[w.column]} ({w.name})" for w in layout.warps
+        )
+    if lasting := [owners[lags.column] for lags in model.space.lags if not lags.filters.short]:
+        facts["Evident carry-over"] = ", ".join(map(str, dict.fromkeys(lasting)))
+    roles = clustered_roles(model.design, model.settings.variance)
+    clusters = " and ".join(str(schema.names[schema.roles[role]]) for role in roles) or "row"
+    variance = {
+        "robust": f"the larger of the posterior variance and the variance clustered by {clusters}",
+        "cluster": f"the variance clustered by {clusters}",
+        "posterior": "the posterior variance",
+    }[model.settings.variance]
     facts |= {
-        "Mean": model.space.layout.mean,
+        "Mean": layout.mean,
         "Kernel": str(model.kernel),
         "Solver": solver.describe(),
         "Hyperparameters": "integrated out" if model.posterior.draws else "at their mode",

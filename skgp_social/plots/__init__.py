@@ -1,7 +1,7 @@
 """Figures, following scikit-learn's Display convention. They need the extra "plot"."""
 
 from ._discontinuity import DiscontinuityDisplay, RobustnessDisplay
-from ._effects import EffectsDisplay, ResponseCurveDisplay
+from ._effects import EffectsDisplay, ResponseCurveDisplay, ResponsePathDisplay
 from ._panel import SpatialDisplay, UnitTrendsDisplay
 from ._survey import AreaEstimatesDisplay, StackWeightsDisplay
 
@@ -10,6 +10,7 @@ __all__ = [
     "DiscontinuityDisplay",
     "EffectsDisplay",
     "ResponseCurveDisplay",
+    "ResponsePathDisplay",
     "RobustnessDisplay",
     "SpatialDisplay",
     "StackWeightsDisplay",

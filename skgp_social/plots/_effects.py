@@ -1,10 +1,12 @@
 """Effects and response curves."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from .._effects import fitted_model
 from .._effects.pipelines import marginal_effects
@@ -14,6 +16,8 @@ from ._display import GREY, Display, RowsDisplay, draw_band, draw_intervals, nam
 
 # More marks merge into a solid bar, and bloat a vector figure.
 _MOST_RUG_MARKS = 1000
+# A decade of yearly data.
+_DEFAULT_HORIZONS = 11
 
 
 class EffectsDisplay(RowsDisplay):
@@ -32,6 +36,37 @@ class EffectsDisplay(RowsDisplay):
         missing = np.where(self.table["estimate"].isna(), " (not identified)", "")
         name_rows(ax, map(str.__add__, row_labels(self.table), missing))
         name_axes(ax, "Effect")
+
+
+class ResponsePathDisplay(Display):
+    """The response to a lasting change, period by period. `table` has one row per ``horizon``."""
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        variable: Key,
+        X: TableLike | None = None,
+        *,
+        horizon: Sequence[int] = range(_DEFAULT_HORIZONS),
+        ax: Axes | None = None,
+        **options: Any,
+    ) -> Self:
+        """Plot a panel model's marginal effects at each `horizon` that the data reach."""
+        table = marginal_effects(estimator, X, variables=variable, horizon=list(horizon), **options)
+        if table["horizon"].duplicated().any():
+            raise ValueError(
+                "Draw one contrast and one group per call: pass its rows of a table of effects to "
+                "ResponsePathDisplay."
+            )
+        return cls(table.dropna(subset="estimate")).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        ax.axhline(0, color=GREY, linewidth=0.8)
+        draw_band(ax, self.table["horizon"], self.table, marker="o", markersize=4)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        effect = row_labels(self.table.drop(columns="horizon"))[0]
+        name_axes(ax, "Periods since a lasting change", f"Effect of {effect}")
 
 
 class ResponseCurveDisplay(Display):

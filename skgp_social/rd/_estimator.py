@@ -192,6 +192,7 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         average: bool = True,
         level: float = 0.95,
         weights: Any = None,
+        horizon: Any = None,
     ) -> pd.DataFrame:
         """Estimate the effect at the cutoff; or, given a `variable`, f at `high` minus f at `low`.
 
@@ -205,7 +206,7 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
             The running variable or a covariate.
         low, high : number or label, optional
             Its two values.
-        X, average, level, weights
+        X, average, level, weights, horizon
             As in `marginal_effects`.
         by : str, int, list of them, or vector, optional
             For the effect at the cutoff, each group is fitted on its own. Name the column of
@@ -218,9 +219,17 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         """
         if variable is not None:
             return super().first_difference(
-                variable, low, high, X, by=by, average=average, level=level, weights=weights
+                variable,
+                low,
+                high,
+                X,
+                by=by,
+                average=average,
+                level=level,
+                weights=weights,
+                horizon=horizon,
             )
-        if not average or any(given is not None for given in (low, high, X, weights)):
+        if not average or any(given is not None for given in (low, high, X, weights, horizon)):
             raise ValueError("The effect at the cutoff takes only by and level. Name a variable.")
         model = self._fitted()
         curves, design, assignment = model.require_effect(level), model.design, model.assignment
@@ -242,12 +251,13 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         average: bool = True,
         level: float = 0.95,
         weights: Any = None,
+        horizon: Any = None,
     ) -> pd.DataFrame:
         """Estimate the slopes in the running variable and the covariates, and the kink.
 
         Parameters
         ----------
-        X, variables, by, average, level, weights
+        X, variables, by, average, level, weights, horizon
             As in `PanelGPRegressor.marginal_effects`.
 
         Returns
@@ -258,7 +268,13 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
             the ratio of that to the kink in `treatment`.
         """
         table = super().marginal_effects(
-            X, variables=variables, by=by, average=average, level=level, weights=weights
+            X,
+            variables=variables,
+            by=by,
+            average=average,
+            level=level,
+            weights=weights,
+            horizon=horizon,
         )
         model, curves = self._model, self._model.curves
         whole = X is None and by is None and average

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
@@ -44,7 +45,7 @@ def test_effects_are_changes_in_probability(data):
     slopes = (chance(x0=X["x0"] + 1e-3) - chance(x0=X["x0"] - 1e-3)) / 2e-3
     table = model.marginal_effects(variables="x0", average=False)
     assert_allclose(table["estimate"], slopes, atol=1e-3)
-    difference = model.first_difference("x1", 0, 1)["estimate"]
+    difference = model.first_difference("x1", 0, 1, horizon=0)["estimate"]
     assert_allclose(difference, np.mean(chance(x1=1) - chance(x1=0)))
     assert "chance of 'war'" in str(model.summary())
 
@@ -59,3 +60,10 @@ def test_interval_matches_a_logits():
     table = PanelGPClassifier(kernel="noise", variance="posterior").fit(X, y).marginal_effects()
     assert_allclose(table["estimate"], logit.margeff, rtol=0.01)
     assert_allclose(table["std_error"], logit.margeff_se, rtol=0.01)
+
+
+def test_an_arm_without_events_has_almost_no_chance():
+    X, y = pd.DataFrame({"arm": np.arange(160) % 2}), np.arange(160) % 16 == 1
+    model = PanelGPClassifier().fit(X, y)
+    assert model.predict_proba(X[:2])[:, 1] == pytest.approx([0, 0.125], abs=0.01)
+    assert model.marginal_effects()["p_value"].item() < 0.01

@@ -79,9 +79,9 @@ def test_effects_are_contrasts_of_the_joint_posterior(data, kernel, solver, ends
         ({"by": "time"}, by_time),
     ]:
         if ends:
-            table = model.first_difference("x0", *ends, new, **options)
+            table = model.first_difference("x0", *ends, new, horizon=0, **options)
         else:
-            table = model.marginal_effects(new, variables="x0", **options)
+            table = model.marginal_effects(new, variables="x0", horizon=0, **options)
         contrast = average / average.sum(axis=1, keepdims=True) @ rowwise
         assert_allclose(table["estimate"], contrast @ mean, atol=1e-5)
         assert_allclose(table["std_error"] ** 2, np.diag(contrast @ covariance @ contrast.T), 1e-3)
@@ -123,8 +123,7 @@ def test_a_users_own_kernel_gives_the_same_effects(data):
 def test_correlated_mean_gives_fixed_effects_slopes_when_unbalanced():
     X, y = make_panel("confounded", random_state=0)
     X = X.sample(200, random_state=0)
-    kernel = 0.5 * UnitIndicator("unit") + 0.5 * UnitIndicator("time")
-    model = PanelGPRegressor("unit", "time", kernel=kernel).fit(X, y[X.index])
+    model = PanelGPRegressor("unit", "time", kernel="intercepts").fit(X, y[X.index])
     fixed = smf.ols("y ~ x0 + x1 + x2 + C(unit) + C(time)", X.assign(y=y)).fit()
     assert_allclose(model.marginal_effects()["estimate"], fixed.params[["x0", "x1", "x2"]], 1e-4)
 

@@ -31,12 +31,12 @@ def test_components_add_up_and_recover_the_trends(model, panel):
 
 def test_curves_and_second_differences_agree_with_first_differences(model, panel):
     curve = model.response_curve("x1", [0, 1])["estimate"]
-    assert_allclose(curve[1] - curve[0], model.first_difference("x1", 0, 1)["estimate"])
+    assert_allclose(curve[1] - curve[0], model.first_difference("x1", 0, 1)["estimate"][0])
     assert list(model.response_curve("kind")["value"]) == ["a", "b", "c"]
 
     X, y = panel
     model = model.set_params(mean="linear").fit(X, y)
-    low, high = (model.first_difference("x1", 0, 1, X.assign(x2=v))["estimate"] for v in (0, 1))
+    low, high = (model.first_difference("x1", 0, 1, X.assign(x2=v))["estimate"][0] for v in (0, 1))
     interaction = model.second_difference(("x1", 0, 1), ("x2", 0, 1))
     assert_allclose(interaction["estimate"], high - low)
     assert interaction["conf_high"][0] < 0
@@ -81,7 +81,7 @@ def test_summary_shows_fixed_effects(model, panel):
         "y ~ x0 + x1 + x2 + kind + C(unit) + C(time)", panel[0].assign(y=panel[1])
     ).fit()
     shown = model.summary().tables["Average effects"]["fixed_effects"]
-    assert_allclose(shown[:3], fixed.params[["x0", "x1", "x2"]], atol=1e-4)
+    assert_allclose(shown[:6:2], fixed.params[["x0", "x1", "x2"]], atol=1e-4)
 
 
 def test_comparison_prefers_the_true_form_and_refuses_other_rows(panel):

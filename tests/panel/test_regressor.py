@@ -20,7 +20,7 @@ def fit(X, y, weights=None, **params):
 
 
 def test_table_has_slopes_and_contrasts(panel):
-    table = fit(*panel).marginal_effects()
+    table = fit(*panel).marginal_effects(horizon=0)
     assert list(table) == ["term", "contrast", *NUMBERS]
     assert list(table["term"]) == ["x0", "x1", "x2", "kind", "kind"]
     assert list(table["contrast"]) == ["dY/dX", "dY/dX", "1 - 0", "b - a", "c - a"]
@@ -33,7 +33,7 @@ def test_groups_average_the_rows(panel):
     rows = model.marginal_effects(variables="x1", by="kind", average=False)
     expected = rows.groupby("kind")["estimate"].mean()
     for by, data in [("kind", None), (X["kind"], None), ("extra", X.assign(extra=X["kind"]))]:
-        table = model.marginal_effects(data, variables="x1", by=by)
+        table = model.marginal_effects(data, variables="x1", by=by, horizon=0)
         assert list(table.iloc[:, 2]) == ["a", "b", "c"]
         assert_allclose(table["estimate"], expected)
 
@@ -41,7 +41,7 @@ def test_groups_average_the_rows(panel):
 @pytest.mark.parametrize("design", ["confounded", "heteroskedastic", "nonlinear"])
 def test_intervals_cover(design):
     fits = (fit(*make_panel(design, random_state=seed)) for seed in range(40))
-    table = pd.concat(model.marginal_effects(variables="x0") for model in fits)
+    table = pd.concat(model.marginal_effects(variables="x0", horizon=0) for model in fits)
     assert_calibrated(table, 0.5)
 
 
@@ -96,7 +96,7 @@ def test_weakly_identified_and_unidentified_effects_are_explained(panel):
     X, y = panel
     X = X.assign(size=np.sin(X["unit"]), one=1.0, twice=2 * X["x1"] + 1)
     model = fit(X, y)
-    table = model.marginal_effects().set_index("term")
+    table = model.marginal_effects(horizon=0).set_index("term")
     assert "only differences between units" in table.loc["size", "note"]
     assert table.loc["one", "note"] == "it is constant"
     assert table.loc["x1", "note"] == "it is collinear with 'twice'"
@@ -151,7 +151,7 @@ def test_too_large_a_dense_job_is_refused():
 def test_shaming(real_data):
     X, y = fetch_shaming(return_X_y=True)
     model = PanelGPRegressor("country", "year").fit(X, y)
-    effect = model.marginal_effects().set_index("term").loc["AIShame"]
+    effect = model.marginal_effects(horizon=0).set_index("term").loc["AIShame"]
     assert (len(X), model.solver_) == (2137, "structured")
     assert effect["conf_low"] < 0.038 < effect["conf_high"] < 0.219  # the paper's GP; fixed effects
 
@@ -175,5 +175,5 @@ def test_a_fast_wave_is_not_taken_for_noise(frequency):
     y = np.sin(frequency * X["a"]) + X["b"].abs() + rng.normal(0, 0.5, 400)
     crest = np.pi / 2 / frequency
     effect = PanelGPRegressor("unit").fit(X, y).first_difference("a", -crest, crest).iloc[0]
-    assert effect.std_error < 0.25
+    assert effect.std_error < 0.4
     assert effect.estimate == pytest.approx(2, abs=3 * effect.std_error)

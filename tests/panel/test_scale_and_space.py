@@ -84,7 +84,7 @@ def test_long_units_are_cut_and_still_forecast():
     )
     past = X["time"] < 1499
     model = PanelGPRegressor("unit", "time").fit(X[past], y[past])
-    table = model.marginal_effects()
+    table = model.marginal_effects(horizon=0)
     assert_allclose(table["estimate"], slopes.mean(), atol=0.06)
     assert ((table["conf_high"] - table["estimate"]) / table["std_error"] > 2.57).all()  # Five df.
     assert (

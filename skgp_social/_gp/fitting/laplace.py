@@ -20,6 +20,9 @@ _MOST_STEPS, _LONGEST_STEP = 100, 3.0
 # Whatever the tolerance, the last step's length lies in this range: shorter ones are lost in
 # rounding, and after a longer one the gradient misleads the search.
 _STEP_TOLERANCES = (1e-6, 0.3)
+# A refinement takes this share of each update, since whole ones oscillate. It ends when no latent
+# value moves by more than this share of its standard deviation.
+_DAMPING, _SETTLED, _MOST_REFINEMENTS = 0.7, 0.02, 30
 # A likelihood's own parameters may move this far from their start, on the log scale.
 _PARAMETER_RANGE = 12.0
 
@@ -50,6 +53,30 @@ class LaplaceLogPosterior(LogPosterior):
     def posterior(self, theta: Array, tolerance: float, weights: Array | None = None) -> Posterior:
         """Return the Gaussian approximation; sampling `weights` multiply the log likelihood."""
         return self._mode(theta, tolerance, False, 1.0 if weights is None else weights)[0]
+
+    def refined(self, posterior: Posterior, theta: Array, weights: Array | None) -> Posterior:
+        """Move from the mode to the variational Gaussian (Opper and Archambeau 2009).
+
+        Where events are rare the posterior is skewed. A normal distribution around its mode then
+        reaches far into values that the data rule out, and overstates every mean outcome.
+        """
+        likelihood, scale = self.likelihood_at(theta), 1.0 if weights is None else weights
+        for _ in range(_MOST_REFINEMENTS):
+            solver, (working, noise) = posterior.solver, posterior.observations.sites
+            latent = working - noise * posterior.fit.alpha
+            spread = np.sqrt(np.maximum(noise * (1 - noise * solver.inverse_diagonal()), 0.0))
+            score, curvature = likelihood.average_derivatives(self.y, latent, spread)
+            precision = (1 - _DAMPING) / noise + _DAMPING * scale * curvature
+            pull = (1 - _DAMPING) * posterior.fit.alpha + _DAMPING * scale * score
+            seen = Observations(latent + pull / precision, variances=1 / precision)
+            solver = solver.with_blocks(
+                factor_blocks(self.model, solver.params, extra=seen.variances)
+            )
+            posterior = Posterior(solver, seen, solver.condition(seen.response))
+            step = seen.response - posterior.fit.alpha / precision - latent
+            if np.all(np.abs(step) <= _SETTLED * spread):
+                break
+        return posterior
 
     def _mode(
         self, theta: Array, tolerance: float, tangents: bool, weights: Array | float = 1.0

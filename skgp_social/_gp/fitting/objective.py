@@ -60,6 +60,10 @@ class LogPosterior:
         solver = self.factorise(self.kernel_params(theta), tolerance, weights=weights)
         return Posterior(solver, Observations(self.y, weights), solver.condition(self.y))
 
+    def refined(self, posterior: Posterior, theta: Array, weights: Array | None) -> Posterior:
+        """Improve on the `posterior` at `theta`, if that is an approximation."""
+        return posterior
+
     def __call__(self, theta: Array, tolerance: float) -> Point:
         """Return the value at `theta` to within `tolerance`, and the derivatives."""
         evidence = self._evidence(theta, tolerance)

@@ -53,9 +53,12 @@ class Search:
     verbose: bool
     n_evaluations: int = field(default=0, init=False)
 
-    def run(self, full: LogPosterior, typical: Array) -> Point:
-        """Search for the mode. `typical` is the theta that the data's scale suggests."""
-        start = full.start.clip(*full.bounds.T)
+    def run(self, full: LogPosterior, typical: Array, near: Point | None = None) -> Point:
+        """Search for the mode, which may be known to be `near` a point.
+
+        `typical` is the theta that the data's scale suggests.
+        """
+        start = (full.start if near is None else near.theta).clip(*full.bounds.T)
         with tqdm(desc="Hyperparameters", unit=" steps", disable=not self.verbose) as progress:
 
             def report(log_evidence: float) -> None:
@@ -63,22 +66,22 @@ class Search:
                 progress.set_postfix_str(f"log evidence {log_evidence:.3f}", refresh=False)
                 progress.update()
 
-            point, converged = self._search(replace(full, report=report), start)
+            point, converged = self._search(replace(full, report=report), start, warm=bool(near))
         self._warn_if_short(point, converged, full.bounds, typical)
         return point
 
     def _search(
-        self, objective: LogPosterior, start: Array, rough: bool = False
+        self, objective: LogPosterior, start: Array, rough: bool = False, warm: bool = False
     ) -> tuple[Point, bool]:
         factorise, y, model = objective.factorise, objective.y, objective.model
         enough = len(y) > _LEAST_THINNING * _MOST_SEARCH_ROWS
         high_rank = factorise.dense or len(model.shared.columns) >= _MANY_INPUTS
         fewest_rows, thinning = _DENSE_PILOT if high_rank else _STRUCTURED_PILOT
         thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
-        if len(y) >= fewest_rows:
+        if enough or (len(y) >= fewest_rows and not warm):
             pilot, rows = model.subset(pilot_rows(model, y, thinning))
             smaller = replace(objective, factorise=Factoriser(pilot, factorise.name), y=y[rows])
-            found = self._search(smaller, start, rough=rough or not enough)
+            found = self._search(smaller, start, rough or not enough, warm)
             if enough:
                 return found
             start = found[0].theta

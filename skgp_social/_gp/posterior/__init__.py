@@ -1,7 +1,7 @@
 """What the observations say about any linear functional of f."""
 
 from .conditional import Observations, Posterior
-from .kinks import Kinks
 from .mixture import Mixture
+from .roughness import Roughness
 
-__all__ = ["Kinks", "Mixture", "Observations", "Posterior"]
+__all__ = ["Mixture", "Observations", "Posterior", "Roughness"]

@@ -26,6 +26,12 @@ class Observations:
     weights: Array | None = None
     variances: Array | None = None
 
+    @property
+    def sites(self) -> tuple[Array, Array]:
+        """The response and the variances of an approximation."""
+        assert self.variances is not None
+        return self.response, self.variances
+
 
 class Roots(NamedTuple):
     """Matrices G such that the posterior covariance is the prior's plus or minus each ``G G'``."""
@@ -46,6 +52,19 @@ class Posterior:
     def for_keeping(self) -> Self:
         """Return this posterior, ready for repeated questions."""
         return replace(self, solver=self.solver.for_keeping())
+
+    def with_basis(self, basis: Array) -> Self:
+        """Return the posterior with more `basis` functions, given in the caller's row order."""
+        solver = self.solver.with_basis(basis[self.solver.model.order])
+        return replace(self, solver=solver, fit=solver.condition(self.observations.response))
+
+    def evidence_gains(self, basis: Array, widths: Array) -> Array:
+        """Return what a `basis` would add to the log evidence, at each of some prior `widths`."""
+        basis = basis[self.solver.model.order]
+        precisions, axes = np.linalg.eigh(basis.T @ self.solver.solve(basis))
+        ratios = widths[:, None] ** 2 * precisions.clip(0)
+        fits = (widths[:, None] * (self.fit.alpha @ basis @ axes)) ** 2 / (1 + ratios)
+        return 0.5 * np.sum(fits - np.log1p(ratios), axis=1)
 
     def mean(self, projection: Projection) -> Array:
         """Return the posterior mean of projected functionals."""

@@ -1,8 +1,7 @@
 """Posteriors at several settings of the hyperparameters, as one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import zip_longest
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..._inference import Covariance, Deferred, JointEstimates, Root, independen
 from ..._typing import Array
 from ..functional import Functional
 from .conditional import Posterior
-from .kinks import Kinks
+from .roughness import Roughness
 from .sandwich import Sandwich
 
 
@@ -27,6 +26,10 @@ class Mixture:
         """The `draws` of the hyperparameters; or the mode, if there are none."""
         return self.draws or (self.mode,)
 
+    def with_basis(self, basis: Array) -> "Mixture":
+        """Give every member more basis functions."""
+        return Mixture(self.mode.with_basis(basis), tuple(d.with_basis(basis) for d in self.draws))
+
     def means(self, functional: Functional) -> Array:
         """Return each row's posterior mean."""
         return np.mean([member.means(functional) for member in self.members], axis=0)
@@ -39,28 +42,21 @@ class Mixture:
         self,
         functional: Functional,
         groups: Groups,
-        clusters: Groups | None,
-        kinks: Sequence[Kinks | None] = (),
+        sandwich: Callable[[Posterior], Sandwich] | None,
+        roughness: Roughness | None = None,
     ) -> JointEstimates:
-        """Estimate the averages over `groups`.
-
-        `clusters` of blocks add a sandwich, and the members' `kinks` a bias.
-        """
+        """Estimate the averages over `groups`, with any `sandwich`, and any `roughness` as bias."""
         found = []
-        for member, missed in zip_longest(self.members, kinks):
+        for member in self.members:
             projection = member.solver.project(functional, groups)
             estimates = member.averages(functional, groups, projection)
-            if clusters is not None:
-                estimates = Sandwich(member, clusters).added_to(estimates, projection)
-            if missed:
-                squared_bias = missed.squared_errors(functional, groups, projection)
+            if sandwich:
+                estimates = sandwich(member).added_to(estimates, projection)
+            if roughness:
+                squared_bias = roughness.squared_errors(member, functional, groups, projection)
                 estimates = estimates.with_part("bias", independent(squared_bias))
             found.append(estimates)
         return _pooled(found)
-
-    def kinks(self, columns: Sequence[int]) -> list[Kinks | None]:
-        """Return the kinks that each member may have rounded off along these `columns`."""
-        return [Kinks.of(member, columns) for member in self.members]
 
     def outcome_weights(self, functional: Functional) -> Array:
         """Return the W for which the means are ``W @ y``, with y in the caller's order."""
@@ -89,6 +85,7 @@ def _pooled(members: list[JointEstimates]) -> JointEstimates:
     return JointEstimates(
         means.mean(axis=0),
         {name: averaged(parts) for name, parts in found.items()},
+        rule=members[0].rule,
         sandwich_df=sum(member.sandwich_df for member in members) / len(members),
         n_clusters=members[0].n_clusters,
     )

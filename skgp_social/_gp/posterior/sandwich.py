@@ -5,6 +5,7 @@ many units, they count as a sample and their spread as error. If it is about a f
 its signal, and only what passes through the shared terms counts.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from ..._arrays.groups import Groups
 from ..._arrays.linalg import covariance_root, row_norms, whiten
 from ..._inference import ClusterScores, Deferred, JointEstimates
 from ..._resources import chunks, require_memory
-from ..._typing import Array, Mask
+from ..._typing import Array, Indices, Mask, Sparse
 from ..solvers import Projection
 from .conditional import Posterior
 
@@ -38,14 +39,38 @@ class _Variances(NamedTuple):
     df: Array
 
 
+class Crossing(NamedTuple):
+    """Sums over rows: by clusters that cut across the blocks, and by the `cells` that both make."""
+
+    clusters: Sparse
+    cells: Sparse
+
+    @classmethod
+    def of(cls, codes: Indices, others: Indices) -> "Crossing":
+        """Cross the clusters with these `codes` with the `others`."""
+        clusters = Groups(codes, np.ones(len(codes)), codes.max() + 1)
+        return cls(clusters.matrix, clusters.split(others)[0].matrix)
+
+
+class Scores(NamedTuple):
+    """The sandwich is ``added.T @ added - removed.T @ removed``, with `df` degrees of freedom."""
+
+    added: Array
+    removed: Array
+    df: Array
+
+
 class Sandwich:
     """The clustered variance of functionals, in time linear in their number and in the rows.
 
-    `clusters` joins the model's blocks.
+    `clusters` joins the model's blocks. Each of the `crossings` adds any positive covariance
+    between different blocks, as in two-way clustering (Cameron, Gelbach and Miller 2011).
     """
 
-    def __init__(self, posterior: Posterior, clusters: Groups) -> None:
-        self.posterior, self.solver = posterior, posterior.solver
+    def __init__(
+        self, posterior: Posterior, clusters: Groups, crossings: Sequence[Crossing] = ()
+    ) -> None:
+        self.posterior, self.solver, self.crossings = posterior, posterior.solver, crossings
         self.block_sums = clusters.matrix
         self.cluster_of_row = np.repeat(clusters.codes, self.solver.model.block_sizes)
         self.alpha = posterior.fit.alpha[:, None]
@@ -89,17 +114,50 @@ class Sandwich:
             weights -= own * ~self._samples_units(projection)
         return weights, self.solver.local.multiply(weights)
 
-    def _scores(self, weights: Array, spread: Array) -> tuple[ClusterScores, Array]:
-        """Return the clusters' scores, and their variances under the model."""
+    def _scores(self, weights: Array, spread: Array) -> Scores:
+        """Return the clusters' scores, corrected for their leverage."""
+        of_blocks = self.solver.model.block_sums(weights, spread)
+        variances = self.block_sums @ of_blocks
         expected = self.block_sums @ self.solver.block_quadratics(spread)
-        scores, variances = self._inner(weights, self.residual), self._inner(weights, spread)
-        return ClusterScores.corrected(scores, variances, expected, self.variance_ratios), variances
+        # The blocks of a cluster also pull the estimate towards one another's errors.
+        pulls = variances**2 - self.block_sums @ of_blocks**2
+        expected -= _share(pulls, variances.sum(axis=0))
+        scores, df = ClusterScores.corrected(
+            self._inner(weights, self.residual), variances, expected, self.variance_ratios
+        )
+        found = Scores(scores, scores[:0], df)
+        for crossing in self.crossings:
+            found = self._crossed(found, crossing, spread)
+        return found
+
+    def _crossed(self, found: Scores, crossing: Crossing, spread: Array) -> Scores:
+        """Add the covariance within a `crossing`, from each row's innovation.
+
+        Raw residuals would drown it in the units' own levels and trends.
+        """
+        weights = self.solver.local.innovations(spread)
+        scores = weights * self.solver.local.innovations(self.residual)
+        variances = crossing.clusters @ weights**2
+        shares = _share(variances, variances.sum(axis=0))
+        # Few such clusters carry most of an estimate, so each is corrected as by a jackknife.
+        added = crossing.clusters @ scores / (1 - shares.clip(max=0.5))
+        removed = crossing.cells @ scores
+        excess = np.maximum(row_norms(added.T) - row_norms(removed.T), 0.0)
+        part = _share(excess, excess + row_norms(found.added.T) - row_norms(found.removed.T))
+        concentration = row_norms(_share(added**2, row_norms(added.T)).T).clip(max=0.5)
+        return Scores(
+            np.vstack([found.added, added * (excess > 0)]),
+            np.vstack([found.removed, removed * (excess > 0)]),
+            1 / ((1 - part) ** 2 / found.df + part**2 * concentration),
+        )
 
     def _exact(self, projection: Projection) -> _Variances:
         at_once, pieces = min(_FEWEST_AT_ONCE, self.solver.woodbury.V.shape[1] // 4), []
         for some in chunks(len(projection.features), len(self.alpha), at_once):
-            (scores, df), variances = self._scores(*self._weights(projection.of(some)))
-            pieces.append((row_norms(scores.T), variances.sum(axis=0), df))
+            weights, spread = self._weights(projection.of(some))
+            added, removed, df = self._scores(weights, spread)
+            sandwich = np.maximum(row_norms(added.T) - row_norms(removed.T), 0.0)
+            pieces.append((sandwich, np.einsum("nk,nk->k", weights, spread), df))
         return _Variances(*np.hstack(pieces))
 
     def _covariances(self, projection: Projection) -> tuple[Array, Array]:
@@ -108,8 +166,8 @@ class Sandwich:
         job = f"The clustered covariance of {k:,} estimates"
         require_memory(4 * k * len(self.alpha), job, "Ask for fewer")
         weights, spread = self._weights(projection)
-        scores = self._scores(weights, spread)[0].scores
-        return scores.T @ scores, weights.T @ spread
+        added, removed, _ = self._scores(weights, spread)
+        return added.T @ added - removed.T @ removed, weights.T @ spread
 
     def _interpolated(self, projection: Projection, n_exact: int) -> _Variances:
         """Sum the squared scores exactly, and borrow the corrections of similar functionals.
@@ -152,3 +210,7 @@ class Sandwich:
     def _inner(self, left: Array, right: Array) -> Array:
         """Sum ``left * right`` within each cluster."""
         return self.block_sums @ self.solver.model.block_sums(left, right)
+
+
+def _share(parts: Array, totals: Array) -> Array:
+    return parts / np.where(totals > 0, totals, 1.0)

@@ -158,6 +158,25 @@ class Solver(ABC):
         """Return this solver with whatever repeated questions need worked out in advance."""
         return replace(self, kept_blocks=tuple(self.inverse_blocks()))
 
+    def with_basis(self, basis: Array) -> Self:
+        """Return this solver with more `basis` functions in the mean, and the rest as it is."""
+        old, solved = self.woodbury, self.base_solve(basis)
+        below = whiten(solved.T @ old.U, old.factor)
+        corner = cholesky(np.eye(basis.shape[1]) + basis.T @ solved - below @ below.T)
+        factor = np.block([[old.factor, np.zeros(below.T.shape)], [below, corner]])
+        kept = []
+        if self.kept_blocks:
+            gained = whiten(solved - old.V @ whiten(below, old.factor, transposed=True).T, corner)
+            pairs = zip(self.model.batches, self.kept_blocks, strict=True)
+            kept = [blocks - batch.of(gained) @ batch.of(gained).mT for batch, blocks in pairs]
+        model = replace(self.model, basis=np.hstack([self.model.basis, basis]))
+        return replace(
+            self,
+            local=replace(self.local, model=model),
+            woodbury=Woodbury(np.hstack([old.U, basis]), np.hstack([old.V, solved]), factor),
+            kept_blocks=tuple(kept),
+        )
+
     @abstractmethod
     def with_blocks(self, local: BlockCovariance) -> "Solver":
         """Factorise the same shared terms with another block-diagonal part."""

@@ -47,6 +47,10 @@ class BlockCovariance:
         """Return ``A @ right`` for a matrix `right`."""
         return self._apply([block.gram.value for block in self.blocks], right)
 
+    def innovations(self, right: Array) -> Array:
+        """Return ``L^-1 @ right``: what each row adds to the earlier rows of its block."""
+        return self._apply([block.whitener for block in self.blocks], right)
+
     def own_weights(self, white: Sparse) -> Array:
         """Return ``A^-1 c'``, given the ``c L^-T`` that `local_cross` returns."""
         return self._apply([block.whitener.mT for block in self.blocks], white.T.toarray())

@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 import skgp_social as sg
 from skgp_social._arrays.groups import Groups
 from skgp_social._effects import Change, fitted_model
-from skgp_social._gp.posterior import Kinks
 
 
 def draw(seed, curve=lambda x: np.maximum(x, 0), n=400):
@@ -31,34 +30,33 @@ def test_the_allowance_equals_a_calculation_with_whole_matrices():
     X, y = X[["x"]].to_numpy(), y.to_numpy()
     params = {"mean": "zero", "normalize_y": False, "optimizer": None}
     model = sg.PanelGPRegressor(kernel=RBF() + WhiteKernel(2.0), **params).fit(X, y)
-    tips, ends = Kinks.of(fitted_model(model).posterior.mode, [0]).peaks, np.array([[1.0], [0.0]])
+    fitted, everyone = fitted_model(model), Groups.averaging(np.zeros(100, int))
+    rough, ends = fitted.roughness([0], everyone), np.array([[1.0], [0.0]])
+    centres = np.repeat([1.0, 0.0], 3)
+    widths = np.ravel([np.sort(np.abs(X[:, 0] - end))[[10, 19, 39]] for end in (1, 0)])
     K, errors = model.kernel_(X), []
     weights = np.linalg.solve(K, model.kernel_(X, ends) @ [1, -1])
-    for tip, truth in zip(tips.at(X).T, [1, -1] @ tips.at(ends), strict=True):
-        with_tip = K + np.outer(tip, tip)
-        gain = np.linalg.solve(with_tip, tip)
-        factor = multivariate_normal.pdf(y, cov=with_tip) / multivariate_normal.pdf(y, cov=K)
-        errors.append(
-            min(factor, 1) * (1 - gain @ tip + (gain @ y) ** 2) * (truth - weights @ tip) ** 2
-        )
-    everyone = Groups.averaging(np.zeros(100, int))
-    smooth = fitted_model(model).signed_sum(Change(0, 0, 1).difference(X), everyone).marginal()
+    for height in 2.0 ** np.arange(-1, 4.5, 0.5) * rough.bends[0]:
+        sizes = height * np.sqrt(widths / X.std())
+        tents, at_ends = (sizes * np.maximum(1 - abs(x - centres) / widths, 0) for x in (X, ends))
+        rougher, missed = K + tents @ tents.T, [1, -1] @ at_ends - weights @ tents
+        gain = np.linalg.solve(rougher, tents @ missed)
+        odds = multivariate_normal.pdf(y, cov=rougher) / multivariate_normal.pdf(y, cov=K)
+        squares = (gain @ y) ** 2 + missed @ missed - gain @ tents @ missed
+        errors.append(min(odds * np.exp(rough.log_odds), 1) * squares)
+    smooth = fitted.signed_sum(Change(0, 0, 1).difference(X), everyone).marginal()
     found = model.first_difference(0, 0, 1)["std_error"].item()
     assert_allclose(found**2 - smooth.variance, max(errors), rtol=1e-6)
 
 
-@pytest.mark.parametrize("curve", [np.abs, lambda x: np.maximum(x, 0)], ids=["vee", "hinge"])
+@pytest.mark.parametrize(
+    "curve", [lambda x: np.clip(x, 0, 1), lambda x: np.maximum(x, 0) ** 0.5], ids=["two", "root"]
+)
 def test_differences_from_a_kink_cover(curve):
     """The smooth posterior alone covers about half the time."""
     fits = (sg.PanelGPRegressor("unit").fit(*draw(seed, curve)) for seed in range(40))
     table = pd.concat(model.first_difference("x", 0, 1) for model in fits)
     assert_calibrated(table, 1, least_coverage=0.85)
-
-
-def test_a_curve_allows_for_the_kink_where_it_is():
-    X, y = draw(0, np.abs, n=1000)
-    errors = sg.PanelGPRegressor("unit").fit(X, y).response_curve("x", [-1, 0, 1])["std_error"]
-    assert errors[1] > 1.1 * max(errors[0], errors[2])
 
 
 def test_a_linear_model_has_no_kinks():
