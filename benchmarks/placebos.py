@@ -36,6 +36,8 @@ PATHS = {
 }
 #: A law's effect in its first period, its second, and so on.
 LAWS = {"step": np.sign, "ramp": lambda n: np.minimum(n, 3), "growing": lambda n: n / 2}
+#: The number of treated units, and the strength of their selection.
+SETTINGS = [(1, 0), (8, 0), (8, 1)]
 
 
 @cache
@@ -87,12 +89,11 @@ def staggered_law(rng, outcome, law):
     return np.sign(periods_in_force), y + effects, effects
 
 
-def common_date(rng, outcome, n_treated, selection):
+def common_date(rng, y, n_treated, selection):
     """Treat some units, to no effect, in the last quarter of a window. Return the treatment and y.
 
     `selection` favours units that were high and rising, or else low and falling.
     """
-    y = real_outcome(outcome)
     y = y[:, : rng.integers(int(0.7 * y.shape[1]), y.shape[1], endpoint=True)]
     before = y[:, : -max(2, y.shape[1] // 4)]
     early, late = np.hsplit(before, [before.shape[1] // 2])

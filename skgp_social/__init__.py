@@ -6,6 +6,7 @@ from ._effects.publishing import effects_table
 from ._storage import format_1
 from ._storage.estimator import publish
 from ._version import __version__
+from .did import GPDifferenceInDifferences
 from .panel import PanelGPClassifier, PanelGPRegressor, compare, panel_kernel
 from .rd import GPRegressionDiscontinuity
 from .srp import (
@@ -24,6 +25,7 @@ __all__ = [
     "BoostingLearner",
     "DeepMultilevelLearner",
     "ForestLearner",
+    "GPDifferenceInDifferences",
     "GPRegressionDiscontinuity",
     "LassoLearner",
     "MultilevelLearner",

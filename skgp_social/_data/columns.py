@@ -10,7 +10,7 @@ import pandas as pd
 from .._storage import stored
 from .._typing import Array, Labels
 from . import dates
-from .labels import as_labels, sorted_levels, spelling
+from .labels import as_labels, is_plain_numbers, sorted_levels, spelling
 from .messages import listing
 from .numbers import NUMBERS, as_numbers, looks_numeric, not_numbers, type_of
 from .tables import distinct, is_missing
@@ -86,6 +86,10 @@ class LabelColumn(Column):
 
     def encode(self, series: pd.Series) -> Array:
         codes, values = distinct(series)
+        if is_plain_numbers(values) and self.levels.dtype.kind == "i":
+            places = pd.Index(self.levels).get_indexer(values)
+            if places.min() >= 0:
+                return places.astype(float)[codes]
         labels = as_labels(values)
         known = {level: position for position, level in enumerate(self.levels.tolist())}
         new = [label for label in labels if label not in known]

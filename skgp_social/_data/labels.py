@@ -15,6 +15,11 @@ def as_labels(values: pd.Index) -> list[Any]:
     return [label if isinstance(label, str | int | float) else str(label) for label in labels]
 
 
+def is_plain_numbers(values: pd.Index) -> bool:
+    """Return whether labels are signed integers, which need not be read one by one."""
+    return bool(pd.api.types.is_signed_integer_dtype(values.dtype))
+
+
 def spelling(label: Any) -> str:
     """Reduce a label to what survives a change of case, padding or type."""
     return str(plain(label)).strip().casefold().removesuffix(".0").lstrip("0")
@@ -22,6 +27,8 @@ def spelling(label: Any) -> str:
 
 def sorted_levels(values: pd.Index, name: Any, is_id: bool = False) -> Labels:
     """Sort the distinct `values`, and refuse any two that may be one label typed twice."""
+    if is_plain_numbers(values):
+        return np.sort(values.to_numpy(np.int64))
     labels = as_labels(values)
     if not any(isinstance(label, str) for label in labels):
         return np.sort(np.array(labels))

@@ -43,7 +43,7 @@ def _from_narwhals(column: Any) -> pd.Series:
     if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
         column = column.dt.replace_time_zone(None)  # Or `to_numpy` would give the time in UTC.
     categorical = isinstance(column.dtype, nw.Categorical | nw.Enum)
-    return pd.Series(column.to_numpy(), dtype="category" if categorical else None)
+    return pd.Series(column.to_numpy(), dtype="category" if categorical else None, name=column.name)
 
 
 def as_vector(values: VectorLike, name: str, X: TableLike, n_rows: int) -> pd.Series:

@@ -75,8 +75,11 @@ class Design:
 
     def codes(self, name: str) -> Indices | None:
         """Return the rank of each row's value among the distinct values of a role's column."""
-        values = self.role(name)
-        return None if values is None else np.unique(values, return_inverse=True)[1]
+        if (values := self.role(name)) is None:
+            return None
+        if isinstance(self.schema.columns[self.schema.roles[name]], LabelColumn):
+            return values.astype(int)
+        return pd.factorize(values, sort=True)[0]
 
     def facts(self) -> dict[str, str]:
         """Describe the rows, for a summary."""
@@ -110,7 +113,10 @@ def build_design(
         raise ValueError(f"Each role needs a column of its own, but they are {keys}.")
 
     series = [table[name] for name in names]
-    series.append(as_vector(y, "y", X, len(table)).rename("y"))
+    target = as_vector(y, "y", X, len(table))
+    series.append(
+        target.rename(target.name if isinstance(target.name, str) and target.name else "y")
+    )
     weightless = np.zeros(len(table), bool)
     if sample_weight is not None:
         series.append(as_vector(sample_weight, "sample_weight", X, len(table)))
@@ -145,8 +151,12 @@ def build_design(
 
 def record_features(estimator: BaseEstimator, design: Design) -> None:
     """Set ``n_features_in_`` and ``feature_names_in_``, counting roles that were in the index."""
-    header = pd.DataFrame(design.rows.values[:1], columns=design.schema.names)
-    validate_data(estimator, header, skip_check_array=True)
+    names = design.schema.names
+    if all(isinstance(name, str) for name in names):
+        estimator.n_features_in_, estimator.feature_names_in_ = len(names), np.array(names, object)
+    else:
+        header = pd.DataFrame(design.rows.values[:1], columns=names)
+        validate_data(estimator, header, skip_check_array=True)
 
 
 def _relative_weights(series: pd.Series) -> Array | None:

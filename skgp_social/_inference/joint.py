@@ -39,7 +39,7 @@ class JointEstimates:
         See the module `rule` for the names.
     rule : VarianceRule
     sandwich_df : ndarray of shape (k,) or float
-        The degrees of freedom of any sandwich.
+        The degrees of freedom of the sandwich; or, without one, of the whole variance.
     n_clusters : float
     """
 
@@ -83,7 +83,7 @@ class JointEstimates:
         parts = self.variance_parts()
         variance = self.rule.variances(parts)
         if "sandwich" not in parts:
-            return Estimates(self.mean, variance)
+            return Estimates(self.mean, variance, self.sandwich_df)
         df = satterthwaite(variance, parts["sandwich"], self.sandwich_df, self.n_clusters)
         return Estimates(self.mean, variance, df)
 

@@ -1,12 +1,10 @@
 """Fetchers for the papers' data. The files are not part of this package."""
 
-import warnings
 from typing import Any
 
 import pandas as pd
-from sklearn.utils import Bunch
 
-from ._files import DataHome, PublicFile
+from ._files import DataHome, PublicFile, bundle
 
 _GP_GRADIENT = "yahoochen97/GP_gradient", "a7d032807fd4cc1ea9bbfb5d25439a7023e906dc"
 _SHAMING = PublicFile(
@@ -80,7 +78,7 @@ def fetch_shaming(*, data_home: DataHome = None, return_X_y: bool = False) -> An
     columns = "country year AIShame cat_rat ccpr_rat democratic log_gdppc log_pop Civilwar2 War"
     credit = "Hafner-Burton (2008); Strezhnev, Kelley and Simmons (2021)."
     frame = frame[~frame["country"].isin(["N-ZEAL", "NETHERL"])]
-    return _bundle(frame, columns, "PIRILead1", credit, return_X_y)
+    return bundle(frame, columns, "PIRILead1", credit, return_X_y)
 
 
 def fetch_infant_mortality(
@@ -114,7 +112,7 @@ def fetch_infant_mortality(
         places = places.rename({"UNK": "XKX"}).str.split(",", expand=True).astype(float)
         frame = frame.join(places.set_axis(["latitude", "longitude"], axis=1), "country_text_id")
         columns += " latitude longitude"
-    return _bundle(frame, columns, "infant", "Lührmann, Marquardt and Mechkova (2020).", return_X_y)
+    return bundle(frame, columns, "infant", "Lührmann, Marquardt and Mechkova (2020).", return_X_y)
 
 
 def fetch_senate(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
@@ -133,7 +131,7 @@ def fetch_senate(*, data_home: DataHome = None, return_X_y: bool = False) -> Any
     """
     frame = pd.read_csv(_SENATE.fetch(data_home))
     credit = "Cattaneo, Frandsen and Titiunik (2015)."
-    return _bundle(frame, "margin", "vote", credit, return_X_y)
+    return bundle(frame, "margin", "vote", credit, return_X_y)
 
 
 def fetch_head_start(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
@@ -152,7 +150,7 @@ def fetch_head_start(*, data_home: DataHome = None, return_X_y: bool = False) ->
     """
     frame = pd.read_csv(_HEAD_START.fetch(data_home))
     credit = "Ludwig and Miller (2007)."
-    return _bundle(frame, "povrate60", "mort_age59_related_postHS", credit, return_X_y)
+    return bundle(frame, "povrate60", "mort_age59_related_postHS", credit, return_X_y)
 
 
 def fetch_tuition_subsidy(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
@@ -171,7 +169,7 @@ def fetch_tuition_subsidy(*, data_home: DataHome = None, return_X_y: bool = Fals
     """
     frame = pd.read_csv(_TUITION.fetch(data_home))
     credit = "Cattaneo, Idrobo and Titiunik (2024), and the study that they reanalyse."
-    return _bundle(frame, "X1 D", "Y", credit, return_X_y)
+    return bundle(frame, "X1 D", "Y", credit, return_X_y)
 
 
 def fetch_ces(*, biased: bool = False, data_home: DataHome = None, return_X_y: bool = False) -> Any:
@@ -190,19 +188,7 @@ def fetch_ces(*, biased: bool = False, data_home: DataHome = None, return_X_y: b
         As from `fetch_shaming`. ``data`` holds the state ``abb``, four demographics and three
         state covariates, and ``target`` is ``defund_police``.
     """
-    import rdata
-
-    with warnings.catch_warnings():
-        # A tibble's extra R classes have no converter, and need none.
-        warnings.filterwarnings("ignore", "Missing constructor for R class")
-        path = (_CES_BIASED if biased else _CES).fetch(data_home)
-        (frame,) = rdata.read_rda(path, default_encoding="utf-8").values()
+    frame = (_CES_BIASED if biased else _CES).read_r(data_home)
     columns = "abb gender educ race age_cat division biden_vote_share homicide_rate"
     credit = "The Cooperative Election Study 2020, prepared by Joseph T. Ornstein."
-    return _bundle(frame.rename(columns=str), columns, "defund_police", credit, return_X_y)
-
-
-def _bundle(frame: pd.DataFrame, columns: str, target: str, credit: str, return_X_y: bool) -> Any:
-    frame = frame.dropna(subset=[*columns.split(), target]).reset_index(drop=True)
-    X, y = frame[columns.split()], frame[target]
-    return (X, y) if return_X_y else Bunch(data=X, target=y, frame=frame, DESCR=credit)
+    return bundle(frame, columns, "defund_police", credit, return_X_y)

@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import warnings
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import pandas as pd
 from sklearn.datasets import fetch_file, get_data_home
+from sklearn.utils import Bunch
 
 DataHome = str | os.PathLike[str] | None
 
@@ -30,3 +33,20 @@ class PublicFile(NamedTuple):
         elif hashlib.sha256(local.read_bytes()).hexdigest() != self.sha256:
             raise ValueError(f"{local} differs from the published file. Move it, and fetch again.")
         return local
+
+    def read_r(self, data_home: DataHome) -> pd.DataFrame:
+        """Return the first data frame in a file that R saved."""
+        import rdata
+
+        with warnings.catch_warnings():
+            # A tibble's extra R classes have no converter, and need none.
+            warnings.filterwarnings("ignore", "Missing constructor for R class")
+            objects = rdata.read_rda(self.fetch(data_home), default_encoding="utf-8")
+        return next(iter(objects.values())).rename(columns=str)
+
+
+def bundle(frame: pd.DataFrame, columns: str, target: str, credit: str, return_X_y: bool) -> Any:
+    """Return the rows that have all of some `columns` and the `target`, as fetchers do."""
+    frame = frame.dropna(subset=[*columns.split(), target]).reset_index(drop=True)
+    X, y = frame[columns.split()], frame[target]
+    return (X, y) if return_X_y else Bunch(data=X, target=y, frame=frame, DESCR=credit)

@@ -10,6 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._data import plain
+from .._effects import fitted_model
+from .._effects.unwrapping import Unwrapped
 
 # From Okabe and Ito's palette for colour-blind readers. They differ in lightness too.
 BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#777777"
@@ -25,6 +27,8 @@ class Display(ABC):
     ----------
     table : pandas.DataFrame
         What is drawn. `from_estimator` computes it.
+    outcome : str, default="the outcome"
+        Its name on the axes.
 
     Attributes
     ----------
@@ -32,8 +36,8 @@ class Display(ABC):
     figure_ : matplotlib Figure
     """
 
-    def __init__(self, table: pd.DataFrame) -> None:
-        self.table = table
+    def __init__(self, table: pd.DataFrame, outcome: str = "the outcome") -> None:
+        self.table, self.outcome = table, outcome
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
@@ -57,6 +61,20 @@ class RowsDisplay(Display):
 
     def _size(self) -> tuple[float, float]:
         return 6.0, min(1.2 + 0.26 * len(self.table), 40.0)
+
+
+def final_estimator(estimator: Any) -> Any:
+    """Return the fitted estimator within any pipeline or search."""
+    parts = Unwrapped.of(estimator)
+    if parts.target_scale != 1:
+        raise TypeError("This plot cannot undo a transformed target. Pass the model's regressor_.")
+    return parts.final
+
+
+def outcome_name(estimator: Any) -> str:
+    """Return the name that a fitted estimator's outcome came with."""
+    parts = Unwrapped.of(estimator)
+    return text(fitted_model(parts.final).design.outcome.name) if parts.ours else "the outcome"
 
 
 def text(label: Any) -> str:

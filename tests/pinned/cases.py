@@ -1,6 +1,6 @@
 """Small studies whose results are pinned, and the questions that each fitted model is asked.
 
-Only public names appear here, so that any release can run this file.
+Only public names appear here.
 """
 
 import json
@@ -51,6 +51,7 @@ def _table(n_units, n_periods):
     signal = np.sin(table["x"]) + table["took"] + (table["kind"] == "b") + level + time / 5
     table["y"] = signal + 0.5 * rng.normal(size=n)
     table["vote"] = np.where(table["y"] + rng.logistic(size=n) > 1.5, "yes", "no")
+    table["law"] = time >= 6 + unit % 6
     return table[np.arange(n) % 11 != 3].reset_index(drop=True)
 
 
@@ -73,6 +74,7 @@ def _cases():
         + UnitIndicator("unit") * Columns("time", ExpSineSquared(1.0, 4.0))
         + Columns("x", Matern(nu=2.5))
     )
+    did = sg.GPDifferenceInDifferences
     ids, survey = ("unit", "time"), "unit kind took north"
     cases = {
         "panel": case(panel(*ids), small, "unit time x kind"),
@@ -84,6 +86,8 @@ def _cases():
         "fixed_effects": case(panel.linear("fixed", *ids), small, "unit time x kind"),
         "classifier": case(classifier(*ids), small, "unit time x", "vote", weighted=True),
         "classifier_low_rank": case(classifier(*ids), large, "unit time x", "vote"),
+        "policy": case(did(*ids, "law"), large, "unit time law x", weighted=True),
+        "series": case(did(None, "time", "law"), large.query("unit == 'u0'"), "time law x"),
         "sharp": case(rd("x"), large, "x kind"),
         "fuzzy": case(rd("x", treatment="took", cluster="unit"), large, "x took unit", "y", True),
         "plug_in": case(rd("x", 0.1, method="global", donut=0.02), large, "x"),
@@ -122,6 +126,8 @@ def _ask(model, X):
         yield "covariance", model.predict(some[:3], return_cov=True, include_noise=True)[1]
         yield "outcome_weights", model.outcome_weights(some[:1]).to_numpy()[:, :5]
         yield "held_out_residuals", model.held_out_residuals("unit").to_numpy()[:5]
+    if hasattr(model, "event_study"):
+        yield "event_study", model.event_study()
     if hasattr(model, "power"):
         yield "jump", model.first_difference()
         yield "std", model.predict(some.assign(x=3 * some["x"]), True, include_noise=True)

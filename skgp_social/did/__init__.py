@@ -1,0 +1,5 @@
+"""Difference-in-differences, synthetic control and interrupted series."""
+
+from ._estimator import GPDifferenceInDifferences
+
+__all__ = ["GPDifferenceInDifferences"]
