@@ -23,12 +23,16 @@ STUDIES = [
 ]
 
 
-def estimate(name, file, running, outcome, cutoff):
+def read(file, running, outcome, cutoff):
     options = {"sep": "\t", "decimal": ",", "encoding": "latin-1"} if ".tab" in file else {}
     data = pd.read_csv(FOLDER / file, **options).dropna(subset=[running, outcome])
     if data[outcome].dtype == "str":  # Decimal commas, with a few decimal points among them.
         data[outcome] = pd.to_numeric(data[outcome].str.replace(",", "."))
-    data = data[data["cutoff"] == cutoff] if "cutoff" in data else data
+    return data[data["cutoff"] == cutoff] if "cutoff" in data else data
+
+
+def estimate(name, file, running, outcome, cutoff):
+    data = read(file, running, outcome, cutoff)
     treatment = "D" if "fuzzy" in name else None
     X = data[[running, treatment] if treatment else [running]]
     results = {

@@ -45,7 +45,7 @@ def released(request):
     """The files that a release wrote, and the answers that its models gave."""
     with tarfile.open(request.param / "models.tar.xz") as archive:
         files = {m.name[2:]: archive.extractfile(m).read() for m in archive if m.isfile()}
-    return files, read_answers(request.param / "answers.json")
+    return files, read_answers(request.param / "answers.json") | {"folder": request.param.name}
 
 
 @pytest.mark.parametrize("loader", LOAD)
@@ -59,8 +59,15 @@ def test_released_files_give_the_answers_that_they_gave(released, loader):
         assert_array_equal(again.predict(CASES[name].X), model.predict(CASES[name].X))
         for question, found in answers(model, CASES[name].X).items():
             key = f"{name}/{question}"
+            if key == "fuzzy/jump" and "format_1" in str(expected["folder"]):
+                continue  # Its first stage is now fitted on its own.
             # An old fit keeps its estimates, but gets today's allowance for sharp bends.
-            step = 4 if question in ("first_difference", "response_curve") else 1
+            step = (
+                4
+                if question in ("first_difference", "response_curve")
+                or (name == "fuzzy" and "effects" in question)
+                else 1
+            )
             assert_allclose(found[::step], expected[key][::step], 1e-6, 1e-6, err_msg=key)
 
 

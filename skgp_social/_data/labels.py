@@ -1,5 +1,6 @@
 """The labels of categories and ids."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ import pandas as pd
 
 from .._typing import Labels
 from .messages import plain
+
+# Signs that stray onto a label's ends. Others, such as + and <, change its meaning.
+_STRAY = " .,;:!?'\"\u200b\ufeff"
 
 
 def as_labels(values: pd.Index) -> list[Any]:
@@ -22,7 +26,7 @@ def is_plain_numbers(values: pd.Index) -> bool:
 
 def spelling(label: Any) -> str:
     """Reduce a label to what survives a change of case, padding or type."""
-    return str(plain(label)).strip().casefold().removesuffix(".0").lstrip("0")
+    return _tidied(str(plain(label))).casefold().removesuffix(".0").lstrip("0")
 
 
 def sorted_levels(values: pd.Index, name: Any, is_id: bool = False) -> Labels:
@@ -35,11 +39,18 @@ def sorted_levels(values: pd.Index, name: Any, is_id: bool = False) -> Labels:
     first: dict[str, Any] = {}
     for label in labels:
         # Case tells generated ids and single letters apart, but not words.
-        text = str(label).strip()
+        text = _tidied(str(label))
         twin = first.setdefault(text if is_id or len(text) < 2 else text.casefold(), label)
         if twin is not label:
             raise ValueError(
                 f"The column {name!r} has both {twin!r} and {label!r}, which may or may not be "
-                "the same. Make them agree, for example with .astype(str).str.strip().str.lower()."
+                "the same. Make them agree, for example with .replace(), or with "
+                '.astype(str).str.normalize("NFKC").str.strip().str.lower().'
             )
     return np.array(sorted(labels, key=str), dtype=object)
+
+
+def _tidied(text: str) -> str:
+    """Undo differences in Unicode form, in spacing and in stray punctuation."""
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    return text.rstrip(_STRAY).lstrip(_STRAY.replace(".", "")) or text

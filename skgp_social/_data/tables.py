@@ -40,10 +40,20 @@ def as_table(X: TableLike, wanted: Iterable[Any] = ()) -> pd.DataFrame:
 
 
 def _from_narwhals(column: Any) -> pd.Series:
-    if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
-        column = column.dt.replace_time_zone(None)  # Or `to_numpy` would give the time in UTC.
-    categorical = isinstance(column.dtype, nw.Categorical | nw.Enum)
-    return pd.Series(column.to_numpy(), dtype="category" if categorical else None, name=column.name)
+    """Convert one column. NumPy alone loses zones, categories, and long integers beside nulls."""
+    dtype, is_null = column.dtype, column.is_null().to_numpy()
+    if isinstance(dtype, nw.Categorical | nw.Enum):
+        declared = dtype.categories if isinstance(dtype, nw.Enum) else None
+        if getattr(getattr(column.to_native(), "type", None), "ordered", False):
+            declared = column.cat.get_categories().to_list()
+        values = pd.Categorical(column.to_list(), declared, ordered=declared is not None)
+    elif dtype.is_integer() and is_null.any():
+        values = pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), is_null)
+    elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        values = pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(dtype.time_zone)
+    else:
+        values = column.to_numpy()
+    return pd.Series(values, name=column.name)
 
 
 def as_vector(values: VectorLike, name: str, X: TableLike, n_rows: int) -> pd.Series:

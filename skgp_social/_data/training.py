@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._storage import stored
-from .._typing import Array, Indices, Key, TableLike, VectorLike
+from .._typing import Array, Indices, Key, Labels, TableLike, VectorLike
 from .columns import Column, Kind, LabelColumn, Outcome, learn_column, learn_outcome
 from .messages import check_choice, listing
 from .missing import complete_rows, kept_part
@@ -61,7 +61,17 @@ class Design:
     @property
     def binary(self) -> bool:
         """Whether `y` encodes two labels."""
-        return isinstance(self.outcome, LabelColumn)
+        return len(self.answers) == 2
+
+    @property
+    def answers(self) -> Labels:
+        """The labels that `y` encodes as 0, 1, ...; none, if it is a number."""
+        return self.outcome.levels if isinstance(self.outcome, LabelColumn) else np.empty(0)
+
+    @property
+    def event(self) -> Any:
+        """The answer that a table about a binary outcome must name, unless it is a plain 1."""
+        return self.answers[1] if self.binary and list(self.answers) != [0, 1] else None
 
     @property
     def effective_weights(self) -> Array | None:

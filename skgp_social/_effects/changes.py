@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data import Column, LabelColumn, Schema, listing, plain
+from .._data.columns import DateColumn
 from .._typing import Array, Indices
 
 #: How long a change has lasted: a number of periods, "same period" or "sustained".
@@ -102,11 +103,11 @@ def default_changes(column: Column, position: int, values: Array) -> list[tuple[
     """Return a slope, or contrasts with the first level, each with its label."""
     low, high = values.min(), values.max()
     if isinstance(column, LabelColumn) and len(column.levels) > 1:
-        levels = np.arange(len(column.levels), dtype=float)
+        levels = 1.0 * (np.arange(len(column.levels)) if column.order is None else column.order)
     elif low < high and np.all((values == low) | (values == high)):
         levels = np.array([low, high])
     else:
-        return [(Change(position), "dY/dX")]
+        return [(Change(position), "dY/dX per year" if isinstance(column, DateColumn) else "dY/dX")]
     labels = [plain(label) for label in column.decode(levels)]
     pairs = zip(levels[1:], labels[1:], strict=True)
     return [(Change(position, levels[0], to), f"{label} - {labels[0]}") for to, label in pairs]

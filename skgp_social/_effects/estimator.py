@@ -2,9 +2,9 @@
 
 from typing import Any, Generic, Self, TypeVar
 
-import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Rows, record_features
@@ -20,6 +20,11 @@ class Estimator(SavedEstimator, Generic[Model]):
     """A scikit-learn estimator whose ``fit`` makes one `FittedModel`."""
 
     _model: Model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = getattr(self, "missing", None) == "drop"
+        return tags
 
     def _keep(self, model: Model, **attributes: Any) -> Self:
         """End a fit: hold on to the `model`, and set the public fitted `attributes`."""
@@ -63,7 +68,7 @@ class ScoreMixin:
             weights = as_vector(sample_weight, "sample_weight", X, len(kept)).to_numpy(float)[kept]
         observed = design.outcome.encode(target.iloc[kept])
         if is_classifier(self):
-            chosen = np.asarray(predicted[kept] == self.classes_[1], float)
+            chosen = design.outcome.encode_values(predicted[kept])
             return float(accuracy_score(observed, chosen, sample_weight=weights))
         return float(r2_score(observed, predicted[kept], sample_weight=weights))
 

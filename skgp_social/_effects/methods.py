@@ -37,7 +37,8 @@ class EffectsEstimator(Estimator[Model]):
         """Estimate the effect of each covariate.
 
         A numeric covariate gets its slope. One with two values gets the contrast between them,
-        and a categorical one the contrast of each level with the first in sorted order.
+        and a categorical one the contrast of each level with the first, in the declared order or
+        else the sorted one.
 
         Parameters
         ----------

@@ -25,6 +25,7 @@ class PublicFile(NamedTuple):
         """Return the local copy, downloading it first if there is none."""
         folder = data_home or os.environ.get("SKGP_SOCIAL_DATA")
         local = Path(folder or Path(get_data_home(), "skgp_social"), Path(self.path).name)
+        local = local.expanduser()
         if not local.exists():
             local.parent.mkdir(parents=True, exist_ok=True)
             url = f"https://raw.githubusercontent.com/{self.repository}/{self.commit}/{self.path}"

@@ -37,7 +37,8 @@ class Shrinkage:
     weight_power : float
         A unit's weight is its variance to minus this power.
     factor_edge : float
-        A factor counts as shared if it is this many times as large as chance would make the largest.
+        A factor counts as shared if it is this many times as large as chance would make the
+        largest.
     """
 
     prior_units: float = 2.0

@@ -33,8 +33,8 @@ class Counterfactual:
         The ``observed`` mean outcome, and the ``estimate`` of the untreated one with its band.
     unit_weights, period_weights : pandas.Series
         What the untreated mean owes to each control unit, and to each of the treated units' own
-        untreated periods. Some may be negative. The first sum to one; the second sum to less, as far as
-        the units' levels revert to their mean. A series has neither.
+        untreated periods. Some may be negative. The first sum to one; the second sum to less, as
+        far as the units' levels revert to their mean. A series has neither.
     """
 
     paths: pd.DataFrame

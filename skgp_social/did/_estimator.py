@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_scalar
 
 from .._data import Design, Role, build_design, check_choice, listing
-from .._data.wild import refuse_wild_values
+from .._data.wild import refuse_many_labels, refuse_wild_values
 from .._effects import EffectsEstimator, ScoreMixin
 from .._inference import check_level
 from .._reporting import Summary
@@ -120,8 +120,8 @@ class GPDifferenceInDifferences(ScoreMixin, RegressorMixin, EffectsEstimator[Pol
             "cluster": Role(self.cluster, "id", for_fit_only=True, may_share=True),
         }
         design = build_design(X, y, sample_weight, roles, self.missing)
-        for position in design.schema.covariates:
-            refuse_wild_values(design.rows.values[:, position], design.schema.names[position])
+        refuse_wild_values(design)
+        refuse_many_labels(design)
         timing = Timing.of(design, self.anticipation, self.carry_over)
         _check_clusters(design, timing)
         settings = Settings(self.anticipation, self.carry_over, self.season)

@@ -85,7 +85,9 @@ def _placebo_units(model: PolicyModel, effect: float, level: float) -> Row:
             timing.observed[donors] & ~timing.untreated[donors],
             timing.treated[donors],
         )
-        if (placebo := _without(model, hidden | (timing.onsets >= 0))) and len(rows := placebo.rows_in(cells)):
+        if (placebo := _without(model, hidden | (timing.onsets >= 0))) and len(
+            rows := placebo.rows_in(cells)
+        ):
             found.append(placebo.gaps(rows).mean[0])
     if len(found) < 2:
         return {"detail": "", "note": "too few untreated rows would be left"}

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .._data import Design, LabelColumn, listing
+from .._data import Column, Design, LabelColumn, listing
 from .._resources import require_memory
 from .._typing import Array, Indices, Mask
 
@@ -121,11 +121,11 @@ def read_treatment(design: Design) -> Mask:
             f"{listing(labels)}. If those are dates of adoption, use X[{column.name!r}] <= "
             f"X[{time!r}], and make that False for units that never adopt."
         )
-    return values == levels[_treated_level(design, values == levels[-1], labels, column.name)]
+    return values == levels[_treated_level(design, values == levels[-1], labels, column)]
 
 
-def _treated_level(design: Design, is_last: Mask, labels: np.ndarray, name: object) -> int:
-    """Tell two labels apart by their meaning, or else by the direction in which units switch."""
+def _treated_level(design: Design, is_last: Mask, labels: np.ndarray, column: Column) -> int:
+    """Tell two labels apart by their meaning, the direction of switches, or a declared order."""
     words = [str(label).strip().casefold() for label in labels]
     votes = [(word in _ON) - (word in _OFF) for word in words]
     if len(votes) == 2 and votes[0] != votes[1]:
@@ -135,9 +135,11 @@ def _treated_level(design: Design, is_last: Mask, labels: np.ndarray, name: obje
     order = np.lexsort((design.rows.values[:, design.schema.roles["time"]], units))
     switches = np.diff(is_last[order].astype(int))[np.diff(units[order]) == 0]
     if (switches > 0).any() == (switches < 0).any():
+        if (declared := getattr(column, "order", None)) is not None:
+            return int(declared[-1])
         raise ValueError(
-            f"It is not clear which of {listing(labels)} in {name!r} means treated. Pass a column "
-            "of True and False."
+            f"It is not clear which of {listing(labels)} in {column.name!r} means treated. Pass "
+            "a column of True and False."
         )
     return int((switches > 0).any())
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._data import Design, build_design, check_choice, plain
+from .._data import Design, LabelColumn, build_design, check_choice, plain
 from .._data.columns import Outcome
-from .._data.wild import refuse_wild_values
+from .._data.wild import refuse_many_labels, refuse_wild_values
 from .._effects import Change, Contrast, EffectsEstimator
 from .._gp.fitting.search import OPTIMIZERS
 from .._gp.solvers import SOLVERS
@@ -94,8 +94,8 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
             check_choice("kernel, unless it is a Kernel,", self.kernel, LINEAR_KERNELS)
         roles = panel_roles(self.unit, self.time, self.coords, self.cluster)
         design = build_design(X, y, sample_weight, roles, self.missing, self._outcome)
-        for position in design.schema.covariates:
-            refuse_wild_values(design.rows.values[:, position], design.schema.names[position])
+        refuse_wild_values(design)
+        refuse_many_labels(design)
         check_clusters(design)
         return self._fit(design)
 
@@ -175,6 +175,8 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
         column, seen = model.schema.columns[position], model.design.rows.values[:, position]
         if values is not None:
             grid = column.encode_values(values)
+        elif isinstance(column, LabelColumn) and column.order is not None:
+            grid = 1.0 * column.order
         elif len(grid := np.unique(seen)) > _CURVE_POINTS and not model.schema.n_categories(
             position
         ):

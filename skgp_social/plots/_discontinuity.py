@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from .._arrays.groups import Groups
 from .._effects import fitted_model
-from ..rd._effect import discontinuity
+from ..rd import _effect
 from ._display import (
     GREY,
     ORANGE,
@@ -16,8 +16,10 @@ from ._display import (
     RowsDisplay,
     draw_band,
     draw_intervals,
+    final_estimator,
     name_axes,
     name_rows,
+    outcome_name,
 )
 
 # Enough for a curve to look smooth in print.
@@ -33,8 +35,15 @@ class DiscontinuityDisplay(Display):
     side starting at the cutoff. `bins` has ``running`` and ``mean``. `jump` is a row of effects.
     """
 
-    def __init__(self, table: pd.DataFrame, bins: pd.DataFrame, jump: Any, name: Any = "") -> None:
-        super().__init__(table)
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        bins: pd.DataFrame,
+        jump: Any,
+        name: Any = "",
+        outcome: str = "the outcome",
+    ) -> None:
+        super().__init__(table, outcome)
         self.bins, self.jump, self.name = bins, jump, name
 
     @classmethod
@@ -44,6 +53,7 @@ class DiscontinuityDisplay(Display):
         *,
         n_bins: int = 20,
         window: float | None = None,
+        first_stage: bool = False,
         level: float = 0.95,
         ax: Axes | None = None,
     ) -> Self:
@@ -51,10 +61,14 @@ class DiscontinuityDisplay(Display):
 
         Each side has `n_bins` bins with equally many rows. `window` is the distance shown; by
         default, that of the nearest 98% of each side's rows. For a fuzzy design this is the
-        jump in the outcome, not the ratio.
+        jump in the outcome, or with `first_stage` that in the treatment received.
         """
-        model = fitted_model(estimator)
-        curves = model.require_effect(level)
+        model = fitted_model(final_estimator(estimator))
+        curves, outcome = model.require_effect(level), model.design.outcome.name
+        if first_stage and curves.study.take_up is None:
+            raise ValueError("Only a fuzzy design has a first stage. Fit one with treatment=.")
+        if first_stage:
+            curves, outcome = _effect.first_stage(curves), model.term
         study, cutoff = curves.study, curves.settings.cutoff
         typical = np.average(study.covariates, axis=0, weights=study.weights)
         adjusted = study.y - (study.covariates - typical) @ curves.slopes
@@ -79,7 +93,7 @@ class DiscontinuityDisplay(Display):
         name = f"{curves.settings.name}" + " minus its cutoff" * ("cutoff" in model.schema.roles)
         table = pd.concat(lines, ignore_index=True)
         means = pd.DataFrame(bins, columns=["running", "mean"])
-        return cls(table, means, discontinuity(curves, level), name).plot(ax)
+        return cls(table, means, _effect.discontinuity(curves, level), name, outcome).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         sides = self.table.groupby("treated")
@@ -98,7 +112,7 @@ class DiscontinuityDisplay(Display):
             solid_capstyle="butt",
         )
         ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
-        name_axes(ax, self.name, "Outcome")
+        name_axes(ax, self.name, self.outcome)
 
 
 class RobustnessDisplay(RowsDisplay):
@@ -110,7 +124,9 @@ class RobustnessDisplay(RowsDisplay):
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None, **options: Any) -> Self:
         """Plot a discontinuity's ``robustness(**options)``."""
-        return cls(estimator.robustness(**options)).plot(ax)
+        return cls(final_estimator(estimator).robustness(**options), outcome_name(estimator)).plot(
+            ax
+        )
 
     def _draw(self, ax: Axes) -> None:
         tests = self.table["check"].isin(["first stage", "balance", "density"])
@@ -126,4 +142,4 @@ class RobustnessDisplay(RowsDisplay):
         name_rows(
             ax, (f"{check} {detail}".strip() for check, detail in both[["check", "detail"]].values)
         )
-        name_axes(ax, "Estimate")
+        name_axes(ax, f"Effect on {self.outcome}")

@@ -15,6 +15,8 @@ from ._study import Settings, Study
 
 # A local noise variance leans on the overall one by this many rows' worth, for where rows are few.
 _NOISE_PRIOR_ROWS = 5
+# Heavy tails take no sandwich below these degrees of freedom, since its floor guards it too.
+_FEWEST_DF = 8
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Curves:
         As in `Pilot`.
     kernels : tuple of Kernel
         The fitted kernels, if the hyperparameters were plugged in.
+    dependence, kurtosis : float
+        As in `Noise`.
     """
 
     study: Study
@@ -51,6 +55,8 @@ class Curves:
     span: Span
     slope_weights: Array
     kernels: tuple[Kernel, ...]
+    dependence: float = 1.0
+    kurtosis: float = 3.0
 
     def means(self, on_curves: Sparse, on_slopes: Array) -> Array:
         """Return the posterior mean of one functional per row."""
@@ -97,21 +103,6 @@ class Curves:
             scores = self._scores(weights, self.residuals()[:, None])
         return self._joint((y - y.mean()) @ weights, noise, self._shape(on_curves), scores)
 
-    def contrast_with(self, on_curves: Array, other: Array) -> JointEstimates:
-        """Estimate one contrast of the study's outcome, and the same of an `other` outcome.
-
-        The model describes the study's outcome alone. Of the other, only the sandwich is known.
-        """
-        weights, outcomes = self.weights(on_curves)[:, 0], np.array([self.study.y, other])
-        residuals = np.column_stack([self.residuals(), self.residuals(other)])
-        scores = self._scores(weights[:, None], residuals)
-        noise, shape = scores.scores.T @ scores.scores, np.zeros((2, 2))
-        noise[0, 0], shape[0, 0] = weights**2 @ (1 / self.precision), self._shape(on_curves).item()
-        mean = (outcomes - outcomes.mean(axis=1, keepdims=True)) @ weights
-        return self._joint(
-            mean, noise, shape, scores if self.settings.variance == "robust" else None
-        )
-
     def _shape(self, on_curves: Array) -> Array:
         """Return the posterior covariance of functionals that is not due to noise."""
         return on_curves @ (self.covariance - self.noise_covariance) @ on_curves.T
@@ -141,7 +132,12 @@ class Curves:
             )
         # The covariates' slopes use up their share of the residuals too.
         expected = (variances - fitted) * (1 - self.span.axes.shape[1] / len(weights))
-        return ClusterScores.corrected(scores, variances, expected)
+        # A heavy row is as noisy as a light one, though the model takes its weight for precision.
+        ratios = self.study.weights[:, None] if self.study.clusters is None else 1.0
+        scores, df = ClusterScores.corrected(scores, variances, expected, ratios)
+        if self.study.clusters is None:
+            df = np.maximum(df * 2 / (self.kurtosis - 1), np.minimum(df, _FEWEST_DF))
+        return ClusterScores(scores * self.dependence**0.5, df)
 
     def noise(self, basis: Sparse) -> Array:
         """Return the variance of one observation where the splines take the values `basis`."""

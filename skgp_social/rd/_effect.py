@@ -1,36 +1,95 @@
 """The effect at the cutoff, in a sharp or a fuzzy design."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._inference import Deferred, JointEstimates
 from .._threads import one_thread
-from .._typing import Indices
+from .._typing import Array, Indices
 from ._curves import Curves
 from ._fitting import fit_curves
 from ._identification import obstacle
 from ._study import Settings, Study
 
 _NUMBERS = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]
+# From so many rows, this nearest share of them is tried alone if shape is more than half of the
+# variance, and is used if it halves the variance.
+_FEWEST_TO_NARROW, _NEAREST_SHARE, _LARGE_GAIN = 2000, 0.25, 2.0
+# Staiger and Stock's (1997) rule of thumb.
+_WEAK_F = 10
+
+
+class Jump(NamedTuple):
+    """A jump, the `curves` that give it, and the study's `rows` that they were fitted to."""
+
+    estimates: JointEstimates
+    curves: Curves
+    rows: Indices | slice = slice(None)
+
+    def influence(self, study: Study, order: int) -> Array:
+        """Return each row's or cluster's part in the error."""
+        parts = np.zeros(len(study.y))
+        weights = self.curves.weights(self.curves.splines.discontinuity(order))[:, 0]
+        parts[self.rows] = weights * self.curves.residuals()
+        return parts if study.clusters is None else np.bincount(study.clusters, parts)
+
+
+def jump(curves: Curves, order: int = 0) -> Jump:
+    """Estimate the jump in the outcome (`order` 0) or in its slope (1).
+
+    With many rows, sharp features far away can pass for roughness at the cutoff, and swell the
+    variance. If the nearest rows alone then give a much smaller one, they are used alone.
+    """
+    study, found = curves.study, Jump(curves.contrasts(curves.splines.discontinuity(order)), curves)
+    parts = found.estimates.variance_parts()
+    is_swollen = parts["posterior"][0] > _LARGE_GAIN * parts["noise"][0]
+    if curves.settings.plug_in or len(study.y) < _FEWEST_TO_NARROW or not is_swollen:
+        return found
+    distance = np.abs(study.score)
+    rows = np.flatnonzero(distance <= np.quantile(distance, _NEAREST_SHARE))
+    if len(rows) == len(distance) or obstacle(near := study[rows]):
+        return found
+    local = jump(fit_curves(near, curves.settings), order)
+    whole, narrow = (j.estimates.marginal().variance[0] for j in (found, local))
+    return local._replace(rows=rows[local.rows]) if _LARGE_GAIN * narrow < whole else found
 
 
 def discontinuity(curves: Curves, level: float, order: int = 0) -> dict[str, float]:
-    """Return the table's numbers for the jump in the outcome (`order` 0) or in its slope (1)."""
-    return curves.contrasts(curves.splines.discontinuity(order)).marginal().row(level)
+    """Return the table's numbers for the `jump`."""
+    return jump(curves, order).estimates.marginal().row(level)
 
 
-def effect(curves: Curves, level: float, order: int = 0) -> dict[str, float]:
+def first_stage(curves: Curves) -> Curves:
+    """Fit the treatment received, with a smoothness of its own."""
+    study = curves.study
+    assert study.take_up is not None
+    return fit_curves(replace(study, y=study.take_up, take_up=None), curves.settings)
+
+
+def effect(curves: Curves, level: float, order: int = 0) -> dict[str, Any]:
     """Return the `discontinuity`; in a fuzzy design, divided by that of take-up.
 
-    The ratio's interval holds every value b for which ``y - b * take_up`` has no significant
-    jump (Anderson and Rubin 1949), so it stays valid however little take-up jumps.
+    The ratio's interval holds every value b for which the outcome's jump is not significantly
+    different from b times that of take-up (Anderson and Rubin 1949). So it stays valid however
+    little take-up jumps.
     """
     if curves.study.take_up is None:
         return discontinuity(curves, level, order)
-    jumps = curves.contrast_with(curves.splines.discontinuity(order), curves.study.take_up)
-    return jumps.ratio(level)
+    stages = jump(curves, order), jump(first_stage(curves), order)
+    mean, variance, df = np.hstack([np.broadcast_arrays(*s.estimates.marginal()) for s in stages])
+    top, bottom = (stage.influence(curves.study, order) for stage in stages)
+    # The two errors are as correlated as their noise, whether they are due to noise or to shape.
+    correlation = top @ bottom / (np.linalg.norm(top) * np.linalg.norm(bottom) or 1.0)
+    covariance = np.sqrt(np.outer(variance, variance)) * [[1, correlation], [correlation, 1]]
+    joint = JointEstimates(mean, {"posterior": Deferred.of(covariance)}, sandwich_df=df.min())
+    if (strength := mean[1] ** 2 / (variance[1] or np.finfo(float).tiny)) < _WEAK_F:
+        note = f"the first stage is weak (F = {strength:.2g}): trust the interval, not the estimate"
+        return joint.ratio(level) | {"note": note}
+    return joint.ratio(level)
 
 
 def refit(study: Study, settings: Settings, level: float) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,13 +13,15 @@ from sklearn.utils import check_random_state, check_scalar
 
 from .._data import build_design, check_choice, check_number
 from .._data.groups import grouping_columns, number_groups
+from .._data.wild import refuse_many_labels
 from .._effects import EffectsEstimator, ScoreMixin
 from .._reporting import Summary, labelled_table
 from .._threads import one_thread
 from .._typing import Array, Key, TableLike, VectorLike
 from ._assignment import RULES, Assignment, discontinuity_roles
-from ._effect import by_group, discontinuity, effect
+from ._effect import by_group, discontinuity, effect, first_stage
 from ._fitting import fit_curves
+from ._identification import refuse_treatment_as_covariate
 from ._model import DiscontinuityModel
 from ._power import power
 from ._report import side_table, study_facts
@@ -54,8 +55,7 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         Rows nearer than this to the cutoff are left out.
     undersmooth : float, default=3.0
         The factor on the curves' fitted amplitude. More gives less bias and wider intervals;
-        1 is the pure posterior, whose intervals may be too short. Above 5,000 rows the factor
-        grows, up to its cube.
+        1 is the pure posterior, whose intervals may be too short.
     plug_in : bool, default=False
         Whether to use one squared-exponential kernel at the maximum of the evidence, as the
         method's authors do, rather than integrate over many kernels. It covers less well.
@@ -133,6 +133,7 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
             self.running, self.cutoff, self.treatment, self.cluster
         )
         design = build_design(X, y, sample_weight, roles, self.missing)
+        refuse_many_labels(design)
         running = design.schema.columns[design.schema.roles["running"]]
         cutoff = 0.0 if "cutoff" in design.schema.roles else running.encode_values([self.cutoff])[0]
         assignment = Assignment(
@@ -141,6 +142,7 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         study = assignment.study(design)
         if len(study.y) == 0 or np.ptp(study.score) == 0:
             raise ValueError(f"{running.name!r} needs several distinct values outside any donut.")
+        refuse_treatment_as_covariate(design, study)
         plug_in = self.plug_in or self.method == "global" or self.kernel is not None
         kernel = None if self.kernel is None else clone(self.kernel)
         settings = Settings(
@@ -317,10 +319,20 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         curves, schema, placebos = model.require_effect(level), model.schema, None
         if placebo_cutoffs is not None:
             running = schema.columns[schema.roles["running"]]
-            placebos = running.encode_values(placebo_cutoffs) - model.assignment.cutoff
+            placebos = np.empty(0)
+            if len(placebo_cutoffs):
+                placebos = running.encode_values(placebo_cutoffs) - model.assignment.cutoff
         names = [name for i in schema.covariates for name in schema.feature_names(i)]
         radii = None if donuts is None else np.asarray(donuts, float)
-        return robustness(curves, names, placebos, radii, level, n_jobs)
+        return robustness(
+            curves,
+            model.assignment.sides(model.design.rows.values),
+            names,
+            placebos,
+            radii,
+            level,
+            n_jobs,
+        )
 
     def power(
         self,
@@ -371,8 +383,9 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         model, curves = self._model, self._model.curves
         if curves.study.take_up is not None:
             with one_thread():
-                first = fit_curves(replace(curves.study, y=curves.study.take_up), curves.settings)
-            tables["First stage"] = _row(model.term, "jump", discontinuity(first, 0.95))
+                first, reduced = (discontinuity(c, 0.95) for c in (first_stage(curves), curves))
+            tables["First stage"] = _row(model.term, "jump", first)
+            tables["Reduced form"] = _row(model.design.outcome.name, "jump", reduced)
         cutoffs = model.design.role("cutoff")
         if cutoffs is not None and len(np.unique(cutoffs)) <= _MOST_LISTED_CUTOFFS:
             tables["Effect at each cutoff"] = self.first_difference(by=model.cutoff)
@@ -380,6 +393,6 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         return Summary("Regression discontinuity", study_facts(model), tables)
 
 
-def _row(term: Any, contrast: str, numbers: dict[str, float]) -> pd.DataFrame:
+def _row(term: Any, contrast: str, numbers: dict[str, Any]) -> pd.DataFrame:
     cells = {"term": term, "contrast": contrast} | numbers
     return pd.DataFrame({name: [cell] for name, cell in cells.items()})

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .._inference import VarianceRule
 from ._curves import Curves
 from ._mixture import MixturePrior
 from ._noise import Pilot
@@ -11,28 +10,21 @@ from ._prior import Prior, Regression
 from ._spline import Piece, Splines
 from ._study import FEWEST_DISTINCT, Settings, Study
 
-# A sandwich can be near zero by chance, as when a rare outcome never occurs near the cutoff.
-_LEAST_SHARE_OF_POSTERIOR = 0.5
-# The two sides' biases often add up, where independent ones would partly cancel. So undersmoothing
-# also multiplies the variance that is not noise, up to this factor.
-_LARGEST_SHAPE_FACTOR = 1.5
-
 
 def fit_curves(study: Study, settings: Settings) -> Curves:
     """Fit both sides; or one curve through everything, if a side has too few scores."""
     prior = PlugInPrior(settings) if settings.plug_in else MixturePrior(settings.undersmooth)
-    splines = _place_knots(study, prior)
+    splines = place_knots(study, prior)
     basis = splines.basis(study.score, study.treated)
     pilot = Pilot.of(study, basis)
     adjusted, level, slopes = study.adjusted(study.y, pilot.slope_weights)
     found = prior.smooth(Regression(study, splines, basis, pilot, adjusted))
-    shape_factor = min(settings.undersmooth, _LARGEST_SHAPE_FACTOR)
     return Curves(
         study=study,
         settings=settings,
         splines=splines,
         basis=basis,
-        rule=VarianceRule(_LEAST_SHARE_OF_POSTERIOR, shape_factor),
+        rule=found.rule,
         precision=found.precision,
         smoother=found.smoother,
         covariance=found.covariance,
@@ -42,10 +34,13 @@ def fit_curves(study: Study, settings: Settings) -> Curves:
         span=pilot.span,
         slope_weights=pilot.slope_weights,
         kernels=found.kernels,
+        dependence=found.noise.dependence if found.noise else 1.0,
+        kurtosis=found.noise.kurtosis if found.noise else 3.0,
     )
 
 
-def _place_knots(study: Study, prior: Prior) -> Splines:
+def place_knots(study: Study, prior: Prior) -> Splines:
+    """Give each side its spline."""
     if min(study.count_distinct(FEWEST_DISTINCT)) < FEWEST_DISTINCT:
         origin, sides = float(study.score.min()), [np.ones_like(study.treated)]
     else:

@@ -8,6 +8,11 @@ from .._effects import Identification
 from .._typing import Array
 from ._study import FEWEST_DISTINCT, Study
 
+# A covariate's jump is measured on this share of the rows, or on so many if that is more.
+_NEAR_SHARE, _NEAR_ROWS = 0.2, 200
+# It is refused if it is this large, and this many standard errors.
+_LARGE_JUMP, _CERTAIN = 0.25, 6
+
 
 def obstacle(study: Study) -> str | None:
     """Say why the effect at the cutoff cannot be estimated, if it cannot."""
@@ -54,3 +59,31 @@ def identify(design: Design, span: Span, position: int, direction: Array) -> Ide
     if on_its_own and np.ptp(design.rows.values[:, position]):
         return Identification(False, "it is a function of the running variable")
     return Identification.collinear(schema, position, hidden_by)
+
+
+def refuse_treatment_as_covariate(design: Design, study: Study) -> None:
+    """Refuse a covariate with two values that jumps at the cutoff, as only a treatment can.
+
+    One that equals the side exactly is a function of the running variable, and does no harm.
+    """
+    schema, distance = design.schema, np.abs(study.score)
+    names = [schema.names[i] for i in schema.covariates for _ in schema.feature_columns(i)]
+    for name, values in zip(names, study.covariates.T, strict=True):
+        flags = values == values.max()
+        if (
+            not np.all(flags | (values == values.min()))
+            or np.ptp(1 * (flags == study.treated)) == 0
+        ):
+            continue
+        near = distance <= np.quantile(distance, min(max(_NEAR_SHARE, _NEAR_ROWS / len(flags)), 1))
+        side, score = study.treated[near], study.score[near] / (distance[near].max() or 1.0)
+        regressors = np.column_stack([side, ~side, side * score, ~side * score])
+        weights = [1, -1, 0, 0] @ (inverse := np.linalg.pinv(regressors))
+        residuals = flags[near] - regressors @ (inverse @ flags[near])
+        size, error = abs(weights @ flags[near]), np.linalg.norm(weights) * residuals.std()
+        if near.sum() >= _NEAR_ROWS / 4 and size > max(_LARGE_JUMP, _CERTAIN * error):
+            raise ValueError(
+                f"The covariate {name!r} jumps by {size:.0%} at the cutoff, so it was not fixed "
+                f"before treatment. If it is the treatment received, pass treatment={name!r}. "
+                "Otherwise drop it, and test its balance as an outcome."
+            )

@@ -1,8 +1,8 @@
 """The kinds of curve in the default prior, and each one's covariance.
 
 A curve is fixed by its value and slope at the cutoff, which have a flat prior, and its curvature.
-Distances are in units of `Splines.reach`. The table's numbers were calibrated by simulation, for
-coverage first and then for error and length.
+Distances are in units of `Splines.reach`. The kinds only have to span what curves do. How much
+each counts is calibrated in `_mixture`.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,8 @@ from ._spline import Piece
 
 # So many points measure a curve's size, to within a percent for the roughest kind.
 _SIZE_POINTS = 30
+# With the free line, these are a square root times any quadratic.
+_ROOT_POWERS = np.array([0.5, 1.5, 2.5])
 
 
 class Envelope(NamedTuple):
@@ -35,21 +37,20 @@ class Envelope(NamedTuple):
 
 EVEN = Envelope(pole=-1.0, power=0.0, by_share=False)
 FADING = Envelope(pole=-0.1, power=0.75, by_share=False)
-NEAR_ROWS = Envelope(pole=-0.03, power=0.7, by_share=True)
 FAR_ROWS = Envelope(pole=1.05, power=2.0, by_share=True)
 
-Roughness = Literal["smooth", "continuous", "white"]
+Roughness = Literal["smooth", "continuous", "root"]
 
 
 class Kind(NamedTuple):
     """A Gaussian process over ``log(1 + distance / bend) * bend / length_scale``.
 
     It is stationary if the `bend` is large. A smooth kind is a squared-exponential curve. A
-    continuous one has Ornstein-Uhlenbeck curvature, and a white one is a cubic smoothing spline.
+    continuous one has Ornstein-Uhlenbeck curvature. A root is a sum of `_ROOT_POWERS` of the
+    distance, and infinitely steep at the cutoff.
     """
 
     name: str
-    probability: float
     roughness: Roughness
     length_scale: float = np.nan
     bend: float = np.inf
@@ -62,16 +63,12 @@ class Kind(NamedTuple):
 
 
 KINDS = (
-    Kind("one long bend", 0.04, "smooth", length_scale=3.0, bend=100.0),
-    Kind("waves", 0.015, "smooth", length_scale=0.4, bend=100.0),
-    Kind("a gentle bend near the cutoff", 0.06, "smooth", length_scale=0.6, bend=0.3),
-    Kind("a bend near the cutoff", 0.06, "smooth", length_scale=0.3, bend=0.3),
-    Kind("a tight bend near the cutoff", 0.35, "smooth", length_scale=0.15, bend=0.3),
-    Kind("a bend in the tail", 0.018, "smooth", length_scale=1.2, envelope=FAR_ROWS),
-    Kind("drifting curvature", 0.40, "continuous", length_scale=0.3),
-    Kind("fading curvature", 0.035, "continuous", length_scale=0.15, bend=0.1, envelope=FADING),
-    Kind("rough near the cutoff", 0.02, "white", envelope=NEAR_ROWS),
-    Kind("rough in the tail", 0.002, "white", envelope=FAR_ROWS),
+    Kind("one long bend", "smooth", length_scale=3.0),
+    Kind("a tight bend near the cutoff", "smooth", length_scale=0.15, bend=0.3),
+    Kind("a bend in the tail", "smooth", length_scale=1.2, envelope=FAR_ROWS),
+    Kind("drifting curvature", "continuous", length_scale=0.3),
+    Kind("fading curvature", "continuous", length_scale=0.15, bend=0.1, envelope=FADING),
+    Kind("a root", "root"),
 )
 
 
@@ -89,10 +86,16 @@ def covariance_roots(piece: Piece, reach: float) -> Array:
         at_nodes = covariance_root(np.exp(-0.5 * gaps(kinds, piece.nodes / reach) ** 2))[..., 2:]
         return to_curvature @ np.linalg.inv(functions(piece.nodes)) @ at_nodes
 
+    def root(kinds: list[Kind]) -> Array:
+        at_nodes = np.zeros((piece.size, len(breaks)))
+        powers = _ROOT_POWERS[: len(breaks)]
+        at_nodes[:, : len(powers)] = (piece.nodes[:, None] / reach) ** powers / (2 * powers) ** 2
+        return to_curvature @ np.linalg.inv(functions(piece.nodes)) @ at_nodes
+
     builders: dict[Roughness, Callable[[list[Kind]], Array]] = {
         "smooth": smooth,
+        "root": root,
         "continuous": lambda kinds: np.linalg.cholesky(np.exp(-gaps(kinds, breaks))),
-        "white": lambda kinds: np.diag(np.gradient(breaks) ** -0.5),
     }
     curvatures = np.empty((len(KINDS), len(breaks), len(breaks)))
     for roughness, build in builders.items():

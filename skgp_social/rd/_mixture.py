@@ -4,37 +4,56 @@ A single stationary kernel lets far-away data decide how smooth the curve is at 
 the kinds differ in how their curvature changes with distance, and each one's size is measured
 near the cutoff alone. So distant wiggles, or a long flat tail, choose a kind, not the size.
 
-The constants were calibrated by simulation for coverage first, then error and length.
+There are two sets of beliefs about the kinds and sizes. The estimate is the posterior mean under
+those that give the least error. Its variance is its mean squared error under more cautious ones.
+benchmarks/calibrate_rd.py chose both.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import convolve1d
 
+from .._inference import VarianceRule
 from .._typing import Array
-from ._kinds import KINDS, covariance_roots
+from ._kinds import covariance_roots
 from ._prior import Prior, Regression, Smoothing
 from ._spectrum import Reduced, Spectrum
+from ._spline import Splines
 
 # More intervals draw none of the kinds better, and each needs a few rows for the pilot fit.
 _MOST_INTERVALS, _ROWS_PER_INTERVAL = 16, 5
 # A curve's size is its root mean square departure from a line near the cutoff, over the noise. The
 # grid doubles at each step, from what a million rows could not detect to nearly noiseless data.
 SIZES = 10 ** np.arange(-2.4, 4.3, 0.3)
-# The prior on the log size rises with one power up to a typical size, and then falls with another:
-# quickly, because a straight line is never certain, and slowly, because sharp bends do occur.
-_TYPICAL_SIZE, _RISE, _FALL = 4.0, 1.2, 0.5
-# The prior probabilities that the two sides share both kind and size, size alone, and neither.
-_SHARED, _SAME_SIZE, _INDEPENDENT = 0.3, 0.67, 0.03
-# Sharing a size allows one step of the grid either way.
-_NEIGHBOURS = (0.2, 0.6, 0.2)
-# Counting complexity twice makes the weights decisive. Cells that the data has no need of would
-# otherwise lengthen every interval.
-_COMPLEXITY_WEIGHT = 2
-# A constant factor removes less and less of a smooth kernel's bias as the data grows. So the power
-# of `undersmooth` grows between these values, over these numbers of observations.
-_UNDERSMOOTHING_POWERS, _UNDERSMOOTHING_SIZES = (1.0, 3.0), (5e3, 2e5)
+# The two sides nearly always share a size, to within a step of the grid.
+_SAME_SIZE = 0.6 * np.eye(len(SIZES)) + 0.2 * sum(np.eye(len(SIZES), k=k) for k in (-1, 1))
+_UNRELATED = 0.03
+
+
+class Beliefs(NamedTuple):
+    """The kinds' `probabilities`. The log size is even above a `typical_size`, and rare below."""
+
+    probabilities: tuple[float, ...]
+    typical_size: float
+
+    def cell_weights(self, likelihoods: Array) -> Array:
+        """Return the posterior, given likelihoods of shape (..., sides, kinds, sizes).
+
+        A bend on one side warns the other.
+        """
+        of_kinds, of_sizes = np.array(self.probabilities), SIZES / (SIZES + self.typical_size)
+        of_sizes /= of_sizes.sum()
+        joint = np.outer(of_kinds, of_sizes) * likelihoods
+        if likelihoods.shape[-3] == 2:
+            other = of_kinds @ likelihoods[..., ::-1, :, :]
+            support = (1 - _UNRELATED) * other @ _SAME_SIZE + _UNRELATED * other @ of_sizes[:, None]
+            joint *= support[..., None, :]
+        return joint / joint.sum(axis=(-2, -1), keepdims=True)
+
+
+ACCURATE = Beliefs((0.28, 0.02, 0.0093, 0.54, 0.15, 0.0011), 1.8)
+CAUTIOUS = Beliefs((0.35, 0.061, 0.057, 0.25, 0.26, 0.023), 1.8)
 
 
 @dataclass(frozen=True)
@@ -53,38 +72,34 @@ class MixturePrior(Prior):
 
     def smooth(self, regression: Regression) -> Smoothing:
         study, splines, basis, pilot, _ = regression
-        noise, near_cutoff = pilot.noise(study, splines, basis)
-        precision = study.weights / noise
+        noise = pilot.noise(study, splines, basis)
+        precision = study.weights / noise.variances
         gram, moment = regression.normal_equations(precision)
-        spectra, reach = [], splines.reach
-        for piece, span in zip(splines.pieces, splines.spans, strict=True):
-            line = np.column_stack([np.ones(piece.size), piece.nodes / reach])
-            data = Reduced.of(gram[span, span], moment[span], line)
-            spectra.append(Spectrum.of(data, near_cutoff**0.5 * covariance_roots(piece, reach)))
-        scores = (spectrum.fit_and_complexity(SIZES**2) for spectrum in spectra)
-        weights = cell_weights([fit - _COMPLEXITY_WEIGHT * cost for fit, cost in scores])
+        spectra = side_spectra(splines, gram, moment, noise.near_cutoff)
+        likelihoods = np.array([spectrum.likelihoods(SIZES**2) for spectrum in spectra])
 
-        n = study.count_clusters(np.ones_like(study.treated))
-        power = np.interp(np.log(n), np.log(_UNDERSMOOTHING_SIZES), _UNDERSMOOTHING_POWERS)
-        variances = (self.undersmooth**power * SIZES) ** 2
-        within, between = np.zeros((2, *gram.shape))
-        for span, spectrum, cells in zip(splines.spans, spectra, weights, strict=True):
-            within[span, span], between[span, span] = spectrum.mix(variances, cells)
-        return Smoothing(precision, gram, moment, within, within + between)
+        def mixed(beliefs: Beliefs) -> Array:
+            within_and_between = np.zeros((2, *gram.shape))
+            cells = beliefs.cell_weights(likelihoods)
+            for span, spectrum, weights in zip(splines.spans, spectra, cells, strict=True):
+                within_and_between[:, span, span] = spectrum.mix(
+                    (self.undersmooth * SIZES) ** 2, weights
+                )
+            return within_and_between
+
+        smoother, (within, between) = mixed(ACCURATE)[0], mixed(CAUTIOUS)
+        gap = (within - smoother) @ moment
+        covariance = within + between + np.outer(gap, gap)
+        # A sandwich can be small by chance, and the more so the heavier the tails.
+        rule = VarianceRule(floor=1 - 1 / (noise.kurtosis - 1))
+        return Smoothing(precision, gram, moment, smoother, covariance, rule, noise=noise)
 
 
-def cell_weights(log_evidences: list[Array]) -> list[Array]:
-    """Return each side's posterior over kinds by sizes. A bend on one side warns the other."""
-    ratio, of_kinds = SIZES / _TYPICAL_SIZE, np.array([kind.probability for kind in KINDS])
-    of_sizes = ratio**_RISE / (1 + ratio) ** (_RISE + _FALL)
-    prior = np.outer(of_kinds, of_sizes / of_sizes.sum())
-    own = [np.exp(side - side.max()) for side in log_evidences]
-    weights = []
-    for mine, other in zip(own, own[::-1] if len(own) == 2 else [np.ones_like(prior)], strict=True):
-        other = convolve1d(other, _NEIGHBOURS)
-        support = (
-            _SHARED * other + _SAME_SIZE * of_kinds @ other + _INDEPENDENT * np.vdot(prior, other)
-        )
-        joint = prior * mine * support
-        weights.append(joint / joint.sum())
-    return weights
+def side_spectra(splines: Splines, gram: Array, moment: Array, noise: float) -> list[Spectrum]:
+    """Diagonalise each side's data against each kind, whose size is in units of this `noise`."""
+    spectra, reach = [], splines.reach
+    for piece, span in zip(splines.pieces, splines.spans, strict=True):
+        line = np.column_stack([np.ones(piece.size), piece.nodes / reach])
+        data = Reduced.of(gram[span, span], moment[span], line)
+        spectra.append(Spectrum.of(data, noise**0.5 * covariance_roots(piece, reach)))
+    return spectra

@@ -1,6 +1,7 @@
 """A first, unpenalised spline fit: it gives the covariates' slopes and the size of the noise."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from .._arrays.linalg import squared_lengths
 from .._arrays.span import Span
 from .._typing import Array
 from ._basis import Basis
+from ._dependence import dependence
 from ._spectrum import gram_roots
 from ._spline import Splines
 from ._study import Study
@@ -17,14 +19,36 @@ _LEAST_OWN_VARIANCE = 1e-4
 # A side of n rows has sqrt(n) over this many bands of noise, up to the most. Band i of k ends at
 # the share (i / k) ** power of the rows, so that bands are narrower where they matter.
 _ROOT_ROWS_PER_BAND, _MOST_BANDS, _BAND_POWER = 3.5, 10, 4 / 3
-# The variance of a log variance is 2 / df for normal errors. This allows for heavier tails.
-_CHANCE_SPREAD = 3
+# Bands must differ by this multiple of what chance would give, before they get weights of their
+# own.
+_CHANCE_SPREAD = 1.5
 # A band that the pilot fits exactly has no degrees of freedom, up to rounding.
 _NO_DF = 1e-6
 # The correction of clustered scores for fitting is unstable past this share of their variance.
 _MOST_FITTED_AWAY = 0.5
 # Limits that stop a run of equal outcomes from getting unbounded weight.
 _QUIETEST_BAND, _QUIETEST_OUTCOME = 0.05, 1e-8
+
+
+class Noise(NamedTuple):
+    """What the residuals say about the errors.
+
+    Attributes
+    ----------
+    variances : ndarray of shape (n,)
+        At unit weight, and inflated for any correlation.
+    near_cutoff : float
+        That variance near the cutoff.
+    dependence : float
+        The part of the inflation that a sandwich cannot see.
+    kurtosis : float
+        At least 3, as for normal errors.
+    """
+
+    variances: Array
+    near_cutoff: float
+    dependence: float = 1.0
+    kurtosis: float = 3.0
 
 
 @dataclass(frozen=True)
@@ -72,26 +96,34 @@ class Pilot:
         parts = np.column_stack([study.weights * self.residuals**2, 1 - self.leverages])
         return np.array([parts[rows].sum(axis=0) for rows in splines.members(study.treated)])
 
-    def noise(self, study: Study, splines: Splines, basis: Basis) -> tuple[Array, float]:
-        """Return each row's noise variance at unit weight, and that variance near the cutoff.
+    def noise(self, study: Study, splines: Splines, basis: Basis) -> Noise:
+        """Estimate the noise.
 
         It is estimated in bands of distance, which are shrunk together as far as chance
         explains their differences. Otherwise noise near the cutoff would pass for curvature.
         """
         bands, nearest = _bands(study, splines)
-        squares = np.bincount(bands, (study.weights * self.residuals) ** 2)
+        terms = (study.weights * self.residuals) ** 2
+        squares, counts = np.bincount(bands, terms), np.bincount(bands)
         df = np.bincount(bands, study.weights * (1 - self.leverages).clip(min=0.0)) + _NO_DF / 1000
         total = float(study.y.var()) or 1.0
         if np.sum(1 - self.leverages) < 1:
-            return np.full(len(bands), total), total
+            return Noise(np.full(len(bands), total), total)
         pooled = max(squares.sum() / df.sum(), _QUIETEST_OUTCOME * total)
         logs = np.log(np.maximum(squares / df / pooled, _QUIETEST_BAND))
-        df /= np.mean(study.weights**2)
+        kurtosis = max(terms @ terms / (squares**2 @ (1 / counts.clip(1)) or 1.0), 3.0)
+        # A log variance has the variance 2 / df if errors are normal, and more under heavy tails.
+        df *= 2 / (kurtosis - 1) / study.weights.mean()
         observed = df @ (logs - np.average(logs, weights=df)) ** 2
-        real = max(observed - _CHANCE_SPREAD * (np.count_nonzero(df > _NO_DF) - 1), 0.0) / df.sum()
+        real = (
+            max(observed - 2 * _CHANCE_SPREAD * (np.count_nonzero(df > _NO_DF) - 1), 0.0) / df.sum()
+        )
         variances = pooled * np.exp(logs * real / (real + 2 / df))
-        variances *= self._design_effect(study, splines, basis)
-        return variances[bands], float(variances[nearest].mean())
+        unseen = (
+            dependence(study, self.residuals, self.leverages) if study.clusters is None else 1.0
+        )
+        variances *= unseen * self._design_effect(study, splines, basis)
+        return Noise(variances[bands], float(variances[nearest].mean()), unseen, float(kurtosis))
 
     def _design_effect(self, study: Study, splines: Splines, basis: Basis) -> float:
         """Return how much clustering inflates the noise in the shape of a curve.

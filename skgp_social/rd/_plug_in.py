@@ -10,6 +10,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, WhiteK
 from .._arrays.linalg import cholesky, cholesky_solve, covariance_root, log_determinant
 from .._gp.fitting.objective import evidence_derivatives
 from .._gp.fitting.optimizers import Point, newton
+from .._inference import VarianceRule
 from .._typing import Array
 from ..kernels._calculus import Gram
 from ..kernels._expression import Expression, Variable, compile_kernel
@@ -25,6 +26,11 @@ _STARTS = (0.2, 0.7, 2.5)
 _N_INTERVALS = 40
 # As multiples of the scores' reach, and of the outcome's variance.
 _LENGTH_SCALE_BOUNDS, _VARIANCE_BOUNDS = (0.05, 1e3), (1e-8, 1e6)
+# A sandwich can be near zero by chance, as when a rare outcome never occurs near the cutoff.
+_LEAST_SHARE_OF_POSTERIOR = 0.5
+# The two sides' biases often add up, where independent ones would partly cancel. So undersmoothing
+# also multiplies the variance that is not noise, up to this factor.
+_LARGEST_SHAPE_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,10 @@ class PlugInPrior(Prior):
             smoothers.append(smoother)
         precision, smoother = study.weights / noise, block_diag(*smoothers)
         gram, moment = regression.normal_equations(precision)
-        return Smoothing(precision, gram, moment, smoother, smoother, tuple(kernels))
+        rule = VarianceRule(
+            _LEAST_SHARE_OF_POSTERIOR, min(settings.undersmooth, _LARGEST_SHAPE_FACTOR)
+        )
+        return Smoothing(precision, gram, moment, smoother, smoother, rule, tuple(kernels))
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def power(
     residuals = curves.residuals(untreated)
     draws = Parallel(n_jobs)(
         delayed(_draw)(
-            study, curves.settings, untreated - residuals + size * dose, residuals, seed, level
+            study, curves.settings, untreated - residuals, residuals, size * dose, seed, level
         )
         for size in effects
         for seed in seeds
@@ -44,9 +44,19 @@ def power(
 
 
 def _draw(
-    study: Study, settings: Settings, mean: Array, residuals: Array, seed: int, level: float
+    study: Study,
+    settings: Settings,
+    curve: Array,
+    residuals: Array,
+    effects: Array,
+    seed: int,
+    level: float,
 ) -> dict[str, Any]:
-    """Refit with the residuals' signs flipped at random, a cluster at a time."""
-    clusters = np.arange(len(mean)) if study.clusters is None else study.clusters
-    signs = np.random.default_rng(seed).choice([-1.0, 1.0], clusters.max() + 1)
-    return refit(replace(study, y=mean + signs[clusters] * residuals), settings, level)
+    """Refit with the residuals' signs flipped at random, a cluster at a time.
+
+    The whole curve is flipped at random too, because the direction of its bias is unknown.
+    """
+    clusters = np.arange(len(curve)) if study.clusters is None else study.clusters
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], clusters.max() + 2)
+    y = signs[-1] * curve + signs[clusters] * residuals + effects
+    return refit(replace(study, y=y), settings, level)

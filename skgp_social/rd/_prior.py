@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from sklearn.gaussian_process.kernels import Kernel
 
+from .._inference import VarianceRule
 from .._typing import Array
 from ._basis import Basis
-from ._noise import Pilot
+from ._noise import Noise, Pilot
 from ._spline import Splines
 from ._study import Study
 
@@ -38,8 +39,11 @@ class Smoothing(NamedTuple):
     smoother : ndarray of shape (size, size)
         Times `moment`, it is the posterior mean.
     covariance : ndarray of shape (size, size)
+    rule : VarianceRule
     kernels : tuple of Kernel
         Any kernels that were fitted.
+    noise : Noise or None
+        What is known of the errors beyond their `precision`.
     """
 
     precision: Array
@@ -47,7 +51,9 @@ class Smoothing(NamedTuple):
     moment: Array
     smoother: Array
     covariance: Array
+    rule: VarianceRule
     kernels: tuple[Kernel, ...] = ()
+    noise: Noise | None = None
 
 
 class Prior(ABC):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ._curves import Curves
+from ._effect import jump
 from ._model import DiscontinuityModel
 
 
@@ -32,7 +33,9 @@ def study_facts(model: DiscontinuityModel) -> dict[str, str]:
 
 def side_table(curves: Curves) -> pd.DataFrame:
     """Count what lies on each side of the cutoff."""
-    study, weights = curves.study, curves.weights(curves.splines.discontinuity(0))[:, 0]
+    study, (_, used, rows) = curves.study, jump(curves)
+    weights = np.zeros(len(study.y))
+    weights[rows] = used.weights(used.splines.discontinuity(0))[:, 0]
     sides = ~study.treated, study.treated
     table = {
         "side": ["untreated", "treated"],

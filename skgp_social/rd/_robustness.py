@@ -1,5 +1,6 @@
 """The refits and tests of a robustness appendix."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._typing import Array
+from .._typing import Array, Mask
 from ._curves import Curves
 from ._effect import refit
 from ._study import Settings, Study
@@ -23,17 +24,21 @@ _UNDERSMOOTHS = (1.0, 2.0, 6.0, 12.0)
 
 def robustness(
     curves: Curves,
+    everyone: tuple[Array, Mask],
     covariates: list[str],
     placebos: Array | None,
     donuts: Array | None,
     level: float,
     n_jobs: int | None,
 ) -> pd.DataFrame:
-    """Tabulate every check. `placebos` are scores, and `donuts` distances."""
+    """Tabulate every check. `placebos` are scores, and `donuts` distances.
+
+    `everyone` has the scores and the sides of all rows, those in any donut included.
+    """
     cases = list(_cases(curves.study, curves.settings, covariates, placebos, donuts))
     results = Parallel(n_jobs)(delayed(refit)(*case[2:], level) for case in cases)
     rows = [{"check": c[0], "detail": c[1]} | row for c, row in zip(cases, results, strict=True)]
-    table = pd.DataFrame([*rows, _density(curves.study)])
+    table = pd.DataFrame([*rows, _density(*everyone)])
     return table.fillna({"note": ""})
 
 
@@ -74,18 +79,20 @@ def _cases(
         yield "undersmooth", f"{factor:g}", study, replace(settings, undersmooth=factor)
 
 
-def _density(study: Study) -> dict[str, Any]:
+def _density(score: Array, treated: Mask) -> dict[str, Any]:
     """Test for sorting around the cutoff (Cattaneo, Jansson and Ma 2020)."""
-    row: dict[str, Any] = {"check": "density", "detail": "rddensity", "n_rows": len(study.y)}
+    row: dict[str, Any] = {"check": "density", "detail": "rddensity", "n_rows": len(score)}
     if find_spec("rddensity") is None:
         return row | {"note": 'needs the package rddensity (the extra "density")'}
-    from rddensity import rddensity
+    with warnings.catch_warnings():  # Importing it would silence warnings for the whole process.
+        from rddensity import rddensity
 
     # rddensity puts rows at the cutoff on the right, so turn the score to keep them on their side.
-    at_cutoff, above = study.treated[study.score == 0], study.treated[study.score.argmax()]
+    at_cutoff, above = treated[score == 0], treated[score.argmax()]
     turn = -1.0 if at_cutoff.size and at_cutoff[0] != above else 1.0
     try:
-        result = rddensity(turn * study.score, c=0, bino_flag=False)
+        with warnings.catch_warnings():
+            result = rddensity(turn * score, c=0, bino_flag=False)
     except Exception as error:  # It raises bare Exceptions on too little data.
         return row | {"note": f"rddensity failed: {error}"}
     sign = turn if above else -turn

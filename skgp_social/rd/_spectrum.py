@@ -8,6 +8,8 @@ from .._typing import Array
 
 # Of the largest eigenvalue, after scaling to a unit diagonal. A discrete score leaves zeros.
 _RANK_TOLERANCE = 1e-10
+# Keeps the product of two sides' likelihoods above zero.
+_LEAST_LOG_RATIO = -300.0
 
 
 def gram_roots(gram: Array) -> tuple[Array, Array]:
@@ -78,21 +80,27 @@ class Spectrum:
         pull = (rotation @ (data.z @ seen)[..., None])[..., 0]
         return cls(data, information, pull, data.remainder @ roots @ rotation.mT)
 
-    def _spreads(self, variances: Array) -> Array:
+    def spreads(self, variances: Array) -> Array:
+        """Return each direction's posterior variance, for each prior and variance."""
         return variances[:, None] / (1 + variances[:, None] * self.information[:, None, :])
 
     def fit_and_complexity(self, variances: Array) -> tuple[Array, Array]:
         """Return two arrays (n_priors, n_variances) whose difference is the log evidence."""
-        spreads = self._spreads(variances)
+        spreads = self.spreads(variances)
         fit = (spreads @ self.pull[..., None] ** 2)[..., 0]
         return fit / 2, np.log(variances[:, None] / spreads).sum(axis=-1) / 2
+
+    def likelihoods(self, variances: Array) -> Array:
+        """Return the evidence for each prior and variance, over the largest."""
+        logs = np.subtract(*self.fit_and_complexity(variances))
+        return np.exp(np.maximum(logs - logs.max(), _LEAST_LOG_RATIO))
 
     def mix(self, variances: Array, weights: Array) -> tuple[Array, Array]:
         """Return the mean covariance within the cells of a mixture, and that between them.
 
         The first, times ``B'Py``, is the mixture's mean.
         """
-        spreads = self._spreads(variances)
+        spreads = self.spreads(variances)
         pooled = np.einsum("kr,krd->kd", weights, spreads)
         within = ((self.curves * pooled[:, None, :]) @ self.curves.mT).sum(axis=0)
         means = ((spreads * self.pull[:, None, :]) @ self.curves.mT).reshape(weights.size, -1)

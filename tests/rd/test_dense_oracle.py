@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
 from scipy.linalg import null_space
+from scipy.spatial.distance import cosine
 
 from skgp_social import GPRegressionDiscontinuity
 from skgp_social._effects import fitted_model
 from skgp_social.datasets import make_rd
 from skgp_social.rd._kinds import covariance_roots
-from skgp_social.rd._mixture import SIZES, cell_weights
+from skgp_social.rd._mixture import ACCURATE, CAUTIOUS, SIZES
+from skgp_social.rd._noise import Noise
 
 
 class Side:
@@ -27,14 +28,14 @@ class Side:
         self.priors = near_cutoff * roots @ roots.mT
 
     def scores(self):
-        """Return the restricted log likelihood, with its determinant counted twice."""
+        """Return the restricted log likelihood."""
         contrasts = null_space(self.line[1:].T)
         z, found = self.y @ contrasts, []
         for prior in self.priors[:, 1:, 1:]:
             covariances = contrasts.T @ (SIZES[:, None, None] ** 2 * prior + np.diag(self.noise))
             covariances = covariances @ contrasts
             found.append(
-                -np.linalg.solve(covariances, z) @ z / 2 - np.linalg.slogdet(covariances)[1]
+                -(np.linalg.solve(covariances, z) @ z + np.linalg.slogdet(covariances)[1]) / 2
             )
         return np.array(found)
 
@@ -62,16 +63,22 @@ class Oracle:
     def __init__(self, model, near_cutoff):
         curves = fitted_model(model).curves
         sides, n = [Side(curves, i, near_cutoff) for i in (0, 1)], len(curves.precision)
-        self.weights, self.hat, posterior = np.zeros(n), np.zeros((n, n)), 0.0
-        for sign, side, cells in zip(
-            (-1, 1), sides, cell_weights([s.scores() for s in sides]), strict=True
+        self.weights, self.hat, posterior, gap = np.zeros(n), np.zeros((n, n)), 0.0, 0.0
+        likelihoods = np.array([np.exp(s.scores() - s.scores().max()) for s in sides])
+        for sign, side, accurate, cautious in zip(
+            (-1, 1),
+            sides,
+            ACCURATE.cell_weights(likelihoods),
+            CAUTIOUS.cell_weights(likelihoods),
+            strict=True,
         ):
-            smoother, variance = side.smoother(cells, model.undersmooth)
+            smoother = side.smoother(accurate, model.undersmooth)[0]
+            other, variance = side.smoother(cautious, model.undersmooth)
             self.weights[side.rows] = sign * smoother[0]
             self.hat[np.ix_(side.rows, side.rows)] = smoother[1:]
-            posterior += variance
+            posterior, gap = posterior + variance, gap + sign * (other - smoother)[0] @ side.y
         self.noise = self.weights**2 @ (1 / curves.precision)
-        self.shape = 1.5 * (posterior - self.noise)
+        self.shape = posterior + gap**2 - self.noise
 
     def sandwich(self, outcome):
         """Return HC2."""
@@ -82,7 +89,7 @@ class Oracle:
 @pytest.fixture
 def study(monkeypatch):
     """Fix the noise variance, whose estimate is not what is checked here."""
-    noise = lambda self, study, *_: (np.where(study.treated, 0.3, 0.2), 0.25)  # noqa: E731
+    noise = lambda self, study, *_: Noise(np.where(study.treated, 0.3, 0.2), 0.25)  # noqa: E731
     monkeypatch.setattr("skgp_social.rd._noise.Pilot.noise", noise)
     X, y = make_rd("quadratic", n=120, random_state=0)
     return X, y.to_numpy()
@@ -100,16 +107,18 @@ def test_the_default_equals_a_mixture_of_dense_gaussian_processes(study):
 
 def test_the_fuzzy_interval_holds_the_effects_that_a_test_accepts(study):
     X, y = study
-    took = 1.0 * (np.random.default_rng(0).random(len(y)) < 0.03 + 0.94 * (X["x"] >= 0).to_numpy())
+    took = 1.0 * (np.random.default_rng(0).random(len(y)) < 0.01 + 0.98 * (X["x"] >= 0).to_numpy())
     model = GPRegressionDiscontinuity("x", treatment="took").fit(X.assign(took=took), y)
-    oracle, found = Oracle(model, 0.25), model.first_difference().iloc[0]
-    sharp = GPRegressionDiscontinuity("x").fit(X, y).first_difference().iloc[0]
-    critical = (sharp.conf_high - sharp.estimate) / sharp.std_error
-    assert stats.norm.ppf(0.975) < critical < 2.3
-
-    def accepted(effect):
-        rest = y - effect * took
-        return (oracle.weights @ rest) ** 2 < critical**2 * (oracle.sandwich(rest) + oracle.shape)
-
-    grid = [effect for effect in np.arange(-5, 15, 0.002) if accepted(effect)]
-    assert_allclose([found.conf_low, found.conf_high], [grid[0], grid[-1]], atol=0.002)
+    fits = [GPRegressionDiscontinuity("x").fit(X, outcome) for outcome in (y, took)]
+    top, bottom = (fit.first_difference().iloc[0] for fit in fits)
+    scores = [
+        Oracle(fit, 0.25).weights * (v - fit.predict(X))
+        for fit, v in zip(fits, (y, took), strict=True)
+    ]
+    covariance = (1 - cosine(*scores)) * top.std_error * bottom.std_error
+    critical = max((row.conf_high - row.estimate) / row.std_error for row in (top, bottom))
+    found, grid = model.first_difference().iloc[0], np.arange(-50, 50, 0.002)
+    variances = top.std_error**2 - 2 * grid * covariance + (grid * bottom.std_error) ** 2
+    accepted = grid[(top.estimate - grid * bottom.estimate) ** 2 < critical**2 * variances]
+    assert_allclose(found.estimate, top.estimate / bottom.estimate)
+    assert_allclose([found.conf_low, found.conf_high], accepted[[0, -1]], atol=0.003)
