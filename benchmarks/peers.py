@@ -53,9 +53,9 @@ def run_r(script, tables, *arguments, timeout=None):
     return pd.read_csv(io.StringIO(output))
 
 
-def mgcv(X, y, formula, timeout=None):
+def mgcv(X, y, formula, *family, timeout=None):
     """Return the CPU seconds of mgcv's ``fit``, ``predict`` and ``predict_with_error``."""
-    return run_r("mgcv.R", [X.assign(y=y * 1)], formula, timeout=timeout).iloc[0]
+    return run_r("mgcv.R", [X.assign(y=y * 1)], formula, *family, timeout=timeout).iloc[0]
 
 
 def r_stack(X, y, frame, names, timeout=None):

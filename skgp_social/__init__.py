@@ -7,7 +7,14 @@ from ._storage import format_1
 from ._storage.estimator import publish
 from ._version import __version__
 from .did import GPDifferenceInDifferences
-from .panel import PanelGPClassifier, PanelGPRegressor, compare, panel_kernel
+from .panel import (
+    PanelGPClassifier,
+    PanelGPCountRegressor,
+    PanelGPOrdinalClassifier,
+    PanelGPRegressor,
+    compare,
+    panel_kernel,
+)
 from .rd import GPRegressionDiscontinuity
 from .srp import (
     BoostingLearner,
@@ -31,6 +38,8 @@ __all__ = [
     "MultilevelLearner",
     "NeighborsLearner",
     "PanelGPClassifier",
+    "PanelGPCountRegressor",
+    "PanelGPOrdinalClassifier",
     "PanelGPRegressor",
     "StackedRegressionPoststratifier",
     "__version__",

@@ -37,6 +37,11 @@ class Groups:
         n = len(self.codes)
         return sparse.csc_array((self.weights, self.codes, np.arange(n + 1)), (self.n_groups, n))
 
+    def repeated(self, times: int) -> Self:
+        """Return the same sums for each of several copies of the rows."""
+        codes = (self.codes + self.n_groups * np.arange(times)[:, None]).ravel()
+        return type(self)(codes, np.tile(self.weights, times), times * self.n_groups)
+
     def split(self, keys: Array | Indices) -> tuple[Self, Indices]:
         """Split each group by the rows' `keys`; also return the group that each part came from."""
         ranks = np.unique(keys, return_inverse=True)[1]

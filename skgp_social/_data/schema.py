@@ -115,7 +115,9 @@ class Schema:
                 f"{what} lacks {listing(absent)}, which the model was fitted to. Its nearest "
                 f"columns are {nearest(absent[0], table.columns)}."
             )
-        if complete and (holes := [n for n in self.names if is_missing(table[n]).any()]):
+        if complete and (
+            holes := [c.name for c in self._read_columns if is_missing(table[c.name]).any()]
+        ):
             raise ValueError(f"{what} has missing values in {listing(holes)}. Fill them in.")
         return self._encode(table)
 

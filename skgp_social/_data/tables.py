@@ -60,6 +60,8 @@ def as_vector(values: VectorLike, name: str, X: TableLike, n_rows: int) -> pd.Se
     """Return one value per row of `X` as a series, after checking that the two line up."""
     if isinstance(values, pd.Series):
         vector = values
+    elif isinstance(values, pd.api.extensions.ExtensionArray | pd.CategoricalIndex):
+        vector = pd.Series(values)
     elif nw.dependencies.is_into_series(values):
         vector = _from_narwhals(nw.from_native(values, series_only=True))
     else:

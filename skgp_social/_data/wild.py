@@ -48,7 +48,7 @@ def refuse_many_labels(design: Design, most: int = _MOST_INDICATORS) -> None:
         if (n_labels := schema.n_categories(position)) > most:
             raise ValueError(
                 f"The column {schema.names[position]!r} has {n_labels:,} labels, and the limit "
-                f"for a covariate is {most}. Drop it if it is an id or a name, or merge its rare labels."
+                f"for a covariate is {most}. Drop it if it is an id, or merge its rare labels."
             )
     width = len(schema.covariate_features)
     require_memory(

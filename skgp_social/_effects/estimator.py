@@ -2,6 +2,7 @@
 
 from typing import Any, Generic, Self, TypeVar
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
@@ -70,6 +71,8 @@ class ScoreMixin:
         if is_classifier(self):
             chosen = design.outcome.encode_values(predicted[kept])
             return float(accuracy_score(observed, chosen, sample_weight=weights))
+        if len(design.answers) > 2:
+            observed = observed[:, None] == np.arange(len(design.answers))
         return float(r2_score(observed, predicted[kept], sample_weight=weights))
 
 

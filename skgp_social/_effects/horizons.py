@@ -70,7 +70,7 @@ def tabulate(
             notes.append(note)
     if set(head["horizon"]) <= {SAME_PERIOD}:
         del head["horizon"]
-    return at.table(head, found, level, notes)
+    return at.table(head, found, level, notes, model.outcomes if model else ())
 
 
 def _read_horizons(horizon: Any, model: EffectModel | None) -> list[Horizon]:
@@ -131,6 +131,6 @@ def _answer(question: Question, view: Lasting, at: EvaluationRows) -> tuple[Esti
             groups.codes, groups.weights * (view.applies | is_empty[groups.codes])
         )
     mean, variance, df = question.answer(view.model, groups)
-    blank = np.where(is_empty, np.nan, 1.0)
+    blank = np.resize(np.where(is_empty, np.nan, 1.0), len(mean))
     notes = note if groups is None else np.where(is_empty, "no row here has that value", note)
     return Estimates(blank * mean, blank * variance, df), notes

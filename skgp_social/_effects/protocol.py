@@ -80,6 +80,14 @@ class EffectModel(FittedModel, ABC):
         return len(self.design.y)
 
     @property
+    def outcomes(self) -> list[Any]:
+        """The answers that a table must name. If there are several, estimates run through each."""
+        design = self.design
+        if len(design.answers) > 2:
+            return design.answers.tolist()
+        return [] if design.event is None else [plain(design.event)]
+
+    @property
     def has_horizons(self) -> bool:
         """Whether the model knows its units' past, so that effects may take time."""
         return False

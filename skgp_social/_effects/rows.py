@@ -10,7 +10,7 @@ from .._arrays.groups import Groups
 from .._data import Rows, Schema
 from .._data.groups import averaging_weights, grouping_columns, number_groups
 from .._inference import Estimates
-from .._reporting import labelled_table
+from .._reporting import for_each_outcome, labelled_table
 from .._typing import TableLike
 
 
@@ -42,21 +42,28 @@ class EvaluationRows(NamedTuple):
         found: Sequence[Estimates | None],
         level: float,
         notes: Sequence[Any] = (),
+        outcomes: Sequence[Any] = (),
     ) -> pd.DataFrame:
         """Tabulate what was `found` for each entry of `head`; None gives NaN.
 
-        Each of the `notes` is one text, or one for each group.
+        Each of the `notes` is one text, or one for each group. Estimates run through the groups for
+        each of the `outcomes`.
         """
-        results = np.full((3, len(found), len(self.labels)), np.nan)
+        n_each = max(len(outcomes), 1)
+        results = np.full((3, len(found), n_each, len(self.labels)), np.nan)
         for i, estimates in enumerate(found):
             if estimates is not None:
-                parts = np.array(np.broadcast_arrays(*estimates))
-                results[:, i] = self.rows.align(parts, axis=1) if self.groups is None else parts
-        table = labelled_table(head, self.labels, Estimates(*results.reshape(3, -1)).columns(level))
+                parts = np.array(np.broadcast_arrays(*estimates)).reshape(3, n_each, -1)
+                results[:, i] = self.rows.align(parts, axis=2) if self.groups is None else parts
+        table = labelled_table(
+            for_each_outcome(head, outcomes),
+            self.labels,
+            Estimates(*results.reshape(3, -1)).columns(level),
+        )
         if self.groups is None:
-            table.index = self.rows.index[np.tile(np.arange(len(self.labels)), len(found))]
+            table.index = self.rows.index[np.tile(np.arange(len(self.labels)), n_each * len(found))]
         if any(np.any(np.asarray(note) != "") for note in notes):
             table["note"] = np.concatenate(
-                [np.broadcast_to(note, len(self.labels)) for note in notes]
+                [np.resize(note, n_each * len(self.labels)) for note in notes]
             )
         return table

@@ -11,6 +11,8 @@ from .._typing import Array
 #: 4.
 NORMAL_NODES, NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 NORMAL_WEIGHTS /= NORMAL_WEIGHTS.sum()
+#: Keeps the noise variance of a working response finite where a row is predicted perfectly.
+LEAST_CURVATURE = 1e-8
 
 
 class Derivatives(NamedTuple):
@@ -48,21 +50,17 @@ class Likelihood(ABC):
 
     Attributes
     ----------
-    name, loss_name : str
+    name : str
     is_linear : bool
         Whether the mean is f itself and the log density is quadratic, so that one step of
         Newton's method is exact.
     mean_range : pair of float
         The open interval in which a mean lies.
-    largest_curvature : float
-        A bound on the curvature, at a dispersion of one.
     """
 
     name: ClassVar[str]
-    loss_name: ClassVar[str]
     is_linear: ClassVar[bool]
     mean_range: ClassVar[tuple[float, float]]
-    largest_curvature: ClassVar[float]
 
     @abstractmethod
     def log_density(self, y: Array, latent: Array) -> Array:
@@ -73,28 +71,12 @@ class Likelihood(ABC):
         """Differentiate the log density in the latent values."""
 
     @abstractmethod
-    def mean(self, latent: Array) -> Array:
-        """Return the outcome's mean: the inverse link."""
-
-    @abstractmethod
-    def link(self, mean: Any) -> Any:
-        """Return the latent value that gives this `mean`."""
-
-    @abstractmethod
-    def mean_slope(self, mean: Any) -> Any:
-        """Return the derivative of the inverse link, where it gives this `mean`."""
-
-    @abstractmethod
     def average_mean(self, latent: Array, variance: Array) -> tuple[Array, Array]:
         """Return the outcome's mean if f is normal, and its derivative in f's mean `latent`."""
 
-    @abstractmethod
-    def loss(self, y: Array, mean: Array) -> Array:
-        """Return the loss of predicting `mean`, in the form that the field reports."""
-
-    @abstractmethod
-    def mean_derivatives(self, y: Array, mean: Array) -> tuple[Array, Array]:
-        """Return the first and second derivatives of minus the log density in the `mean`."""
+    def rough_latent(self, y: Array) -> Array:
+        """Return the latent values that the outcomes suggest, one at a time."""
+        return y
 
     def average_derivatives(self, y: Array, latent: Array, spread: Array) -> tuple[Array, Array]:
         """Return the expected score and curvature, if f is normal with this `spread`."""
@@ -125,6 +107,36 @@ class Likelihood(ABC):
     def parameter_derivatives(self, y: Array, latent: Array) -> ParameterDerivatives:
         """Differentiate in `theta`."""
         return ParameterDerivatives(*np.empty((3, 0, len(y))))
+
+
+class Family(Likelihood):
+    """A likelihood that its mean and a dispersion describe, as in a generalised linear model.
+
+    `largest_curvature` is a bound on the curvature, at a dispersion of one.
+    """
+
+    loss_name: ClassVar[str]
+    largest_curvature: ClassVar[float]
+
+    @abstractmethod
+    def mean(self, latent: Array) -> Array:
+        """Return the outcome's mean: the inverse link."""
+
+    @abstractmethod
+    def link(self, mean: Any) -> Any:
+        """Return the latent value that gives this `mean`."""
+
+    @abstractmethod
+    def mean_slope(self, mean: Any) -> Any:
+        """Return the derivative of the inverse link, where it gives this `mean`."""
+
+    @abstractmethod
+    def loss(self, y: Array, mean: Array) -> Array:
+        """Return the loss of predicting `mean`, in the form that the field reports."""
+
+    @abstractmethod
+    def mean_derivatives(self, y: Array, mean: Array) -> tuple[Array, Array]:
+        """Return the first and second derivatives of minus the log density in the `mean`."""
 
     @property
     def dispersion(self) -> float:

@@ -8,12 +8,10 @@ from scipy.special import expit, log_expit, logit, ndtr
 
 from .._storage import stored
 from .._typing import Array
-from .base import Derivatives, Likelihood
+from .base import LEAST_CURVATURE, Derivatives, Family
 
 #: Probabilities stay this far from 0 and 1, so that no one row can make a loss infinite.
 LEAST_PROBABILITY = 1e-6
-# Keeps the noise variance of a working response finite where a row is predicted perfectly.
-_LEAST_CURVATURE = 1e-8
 # A least-squares fit of ``shares @ ndtr(scales * f)`` to the logistic function, within 1e-4.
 _PROBIT_SCALES = np.array([0.905421, 0.576368, 0.363618])
 _PROBIT_SHARES = np.array([0.255789, 0.583136, 0.161075])
@@ -21,7 +19,7 @@ _PROBIT_SHARES = np.array([0.255789, 0.583136, 0.161075])
 
 @stored("bernoulli")
 @dataclass(frozen=True)
-class Bernoulli(Likelihood):
+class Bernoulli(Family):
     """The logistic likelihood. It has no parameters of its own."""
 
     name = "bernoulli"
@@ -35,7 +33,7 @@ class Bernoulli(Likelihood):
 
     def derivatives(self, y: Array, latent: Array) -> Derivatives:
         chance = expit(latent)
-        curvature = np.maximum(chance * (1 - chance), _LEAST_CURVATURE)
+        curvature = np.maximum(chance * (1 - chance), LEAST_CURVATURE)
         return Derivatives(y - chance, curvature, curvature * (1 - 2 * chance))
 
     def mean(self, latent: Array) -> Array:

@@ -7,12 +7,12 @@ import numpy as np
 
 from .._storage import stored
 from .._typing import Array
-from .base import Derivatives, Likelihood, ParameterDerivatives
+from .base import Derivatives, Family, ParameterDerivatives
 
 
 @stored("gaussian")
 @dataclass(frozen=True)
-class Gaussian(Likelihood):
+class Gaussian(Family):
     """Its own parameter is the noise's `variance`, and `theta` is the logarithm of that."""
 
     variance: float = 1.0

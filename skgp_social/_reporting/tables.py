@@ -1,5 +1,6 @@
 """The layout of result tables."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,3 +31,13 @@ def labelled_table(
     taken = {*head, *numbers, "note"}
     by = {f"by_{name}" if name in taken else name: labels[name].array[group] for name in labels}
     return pd.DataFrame(first | by | numbers)
+
+
+def for_each_outcome(head: dict[str, Any], outcomes: Sequence[Any]) -> dict[str, Any]:
+    """Repeat each entry of `head` for each answer that a table is about, if it names any."""
+    if not outcomes:
+        return head
+    repeated = {
+        name: [entry for entry in entries for _ in outcomes] for name, entries in head.items()
+    }
+    return repeated | {"outcome": list(outcomes) * len(head["term"])}

@@ -159,3 +159,47 @@ def fetch_seat_belts(*, data_home: DataHome = None, return_X_y: bool = False) ->
     frame = pd.read_csv(_SEAT_BELTS.fetch(data_home), index_col=0)
     frame["month"] = pd.date_range("1969-01", periods=len(frame), freq="MS")
     return bundle(frame, "month law rear", "front", "Harvey and Durbin (1986).", return_X_y)
+
+
+def fetch_patents(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
+    """Fetch firms' patents and research spending, from Hall, Griliches and Hausman (1986).
+
+    Parameters
+    ----------
+    data_home, return_X_y
+        As in `fetch_shaming`.
+
+    Returns
+    -------
+    Bunch
+        As from `fetch_shaming`. ``data`` holds the firm ``obsno``, ``year`` and the log of
+        research spending, ``logr``. ``target`` is the number of patents, ``pat``.
+    """
+    frame = pd.read_csv(_PATENTS.fetch(data_home), index_col=0)
+    # The file's header puts the six columns of spending first, but its rows have the patents there.
+    spending, patents = (list(frame.filter(regex=f"^{stem}")) for stem in ("logr", "pat"))
+    frame = frame.rename(columns=dict(zip(spending + patents, patents + spending, strict=True)))
+    return bundle(
+        frame, "obsno year logr", "pat", "Hall, Griliches and Hausman (1986).", return_X_y
+    )
+
+
+def fetch_arthritis(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
+    """Fetch a trial of a drug for arthritis, from Lipsitz, Kim and Zhao (1994).
+
+    Parameters
+    ----------
+    data_home, return_X_y
+        As in `fetch_shaming`.
+
+    Returns
+    -------
+    Bunch
+        As from `fetch_shaming`. ``data`` holds the patient's ``id``, the month ``time``, the
+        ``drug``, ``age`` and the ``baseline`` answer. ``target`` is ``y``, from 1 (very poor) to 5.
+    """
+    frame = pd.read_csv(_ARTHRITIS.fetch(data_home), index_col=0)
+    frame["drug"] = frame["trt"] - 1
+    return bundle(
+        frame, "id time drug age baseline", "y", "Lipsitz, Kim and Zhao (1994).", return_X_y
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+from joblib import Memory
 from sklearn.datasets import fetch_file, get_data_home
 from sklearn.utils import Bunch
 
@@ -37,13 +38,19 @@ class PublicFile(NamedTuple):
 
     def read_r(self, data_home: DataHome) -> pd.DataFrame:
         """Return the first data frame in a file that R saved."""
-        import rdata
+        # Reading R's format takes 16 seconds for a large survey, so the table is cached.
+        cache = Memory(Path(get_data_home(), "skgp_social", f"pandas-{pd.__version__}"), verbose=0)
+        return cache.cache(_read_r, ignore=["path"])(self.fetch(data_home), self.sha256)
 
-        with warnings.catch_warnings():
-            # A tibble's extra R classes have no converter, and need none.
-            warnings.filterwarnings("ignore", "Missing constructor for R class")
-            objects = rdata.read_rda(self.fetch(data_home), default_encoding="utf-8")
-        return next(iter(objects.values())).rename(columns=str)
+
+def _read_r(path: Path, checksum: str) -> pd.DataFrame:
+    import rdata
+
+    with warnings.catch_warnings():
+        # A tibble's extra R classes have no converter, and need none.
+        warnings.filterwarnings("ignore", "Missing constructor for R class")
+        objects = rdata.read_rda(path, default_encoding="utf-8")
+    return next(iter(objects.values())).rename(columns=str)
 
 
 def bundle(frame: pd.DataFrame, columns: str, target: str, credit: str, return_X_y: bool) -> Any:

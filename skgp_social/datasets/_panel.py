@@ -1,10 +1,12 @@
 """Simulated panels."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import convolve1d
+from scipy.special import expit
 
 from .._data import check_choice
 from .._typing import Array
@@ -65,6 +67,77 @@ def make_panel(
     unit, time = np.indices(shape).reshape(2, -1)
     data = table(x).assign(unit=unit, time=time), pd.Series(y.ravel(), name="y")
     return (*data, table(slopes)) if return_truth else data
+
+
+def make_count_panel(
+    design: str = "confounded",
+    *,
+    mean: float = 3.0,
+    dispersion: float = 0.2,
+    return_truth: bool = False,
+    random_state: Any = None,
+    **shape: int,
+) -> tuple[Any, ...]:
+    """Simulate negative binomial counts, whose log mean is half the outcome of `make_panel`.
+
+    Parameters
+    ----------
+    design : str, default="confounded"
+        As in `make_panel`.
+    mean : float, default=3.0
+        The expected count of a typical row.
+    dispersion : float, default=0.2
+        The variance is ``mean + dispersion * mean**2``.
+    return_truth, random_state, **shape
+        As in `make_panel`, whose `n_units` and `n_periods` are the shape.
+
+    Returns
+    -------
+    X : pandas.DataFrame
+    y : pandas.Series
+    slopes : pandas.DataFrame
+        If `return_truth`: the expected count's slope in each covariate, at each row.
+    """
+    rng = np.random.default_rng(random_state)
+    X, latent, slopes = make_panel(design, return_truth=True, random_state=rng, **shape)
+    expected = mean * np.exp((latent - latent.median()) / 2)
+    y = pd.Series(rng.poisson(expected * rng.gamma(1 / dispersion, dispersion, len(X))), name="y")
+    return (X, y, slopes.mul(expected / 2, axis=0)) if return_truth else (X, y)
+
+
+def make_ordinal_panel(
+    design: str = "confounded",
+    *,
+    cutpoints: Sequence[float] = (-1.5, 0.0, 1.5),
+    return_truth: bool = False,
+    random_state: Any = None,
+    **shape: int,
+) -> tuple[Any, ...]:
+    """Simulate answers 1, 2, ..., by a cumulative logit in the outcome of `make_panel`.
+
+    Parameters
+    ----------
+    design : str, default="confounded"
+        As in `make_panel`.
+    cutpoints : sequence of float, default=(-1.5, 0.0, 1.5)
+        In increasing order, around the median of the latent values.
+    return_truth, random_state, **shape
+        As in `make_panel`, whose `n_units` and `n_periods` are the shape.
+
+    Returns
+    -------
+    X : pandas.DataFrame
+    y : pandas.Series
+    effects : pandas.DataFrame
+        If `return_truth`: each covariate's average effect on each answer's probability.
+    """
+    rng = np.random.default_rng(random_state)
+    X, latent, slopes = make_panel(design, return_truth=True, random_state=rng, **shape)
+    distances = (latent - latent.median()).to_numpy() - np.array(cutpoints)[:, None]
+    y = pd.Series(1 + np.sum(distances + rng.logistic(size=len(X)) > 0, axis=0), name="y")
+    densities = expit(distances) * expit(-distances)
+    effects = -np.diff(densities, axis=0, prepend=0, append=0) @ slopes / len(X)
+    return (X, y, effects.set_axis(effects.index + 1)) if return_truth else (X, y)
 
 
 def _draw(design: str, rng: np.random.Generator, shape: tuple[int, int]) -> tuple[Any, Array, Any]:

@@ -59,7 +59,7 @@ def with_free_lags(
     return reduce(InputSpace.with_lags, freed, space), posterior.with_basis(basis)
 
 
-def exposure_at(
+def passed_filters(
     space: InputSpace,
     direction: Array,
     target: Array | None,

@@ -33,8 +33,9 @@ def compare(models: Mapping[str, PanelGP] | Sequence[PanelGP]) -> pd.DataFrame:
         (name, fitted_model(model).design) for name, model in named.items()
     )
     for name, design in others:
-        if design.binary != reference.binary:
-            raise ValueError("A classifier's evidence cannot be compared with a regressor's.")
+        if type(named[name]) is not type(named[first]):
+            kinds = " and a ".join(type(named[key]).__name__ for key in (first, name))
+            raise ValueError(f"The evidence of a {kinds} cannot be compared.")
         # Binary outcomes can agree by chance, so then the rows' labels must too.
         same = np.array_equal(np.sort(design.y), np.sort(reference.y))
         labels = (set(d.rows.index[d.rows.kept]) for d in (design, reference))

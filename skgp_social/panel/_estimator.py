@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._data import Design, LabelColumn, build_design, check_choice, plain
+from .._data import Design, LabelColumn, Role, build_design, check_choice, plain
 from .._data.columns import Outcome
 from .._data.wild import refuse_many_labels, refuse_wild_values
 from .._effects import Change, Contrast, EffectsEstimator
@@ -32,7 +32,6 @@ _CURVE_POINTS, _CURVE_RANGE = 25, (0.01, 0.99)
 class PanelGP(EffectsEstimator[PanelModel], ABC):
     """A latent Gaussian process over a panel. Subclasses say how it is observed."""
 
-    _likelihood: ClassVar[Likelihood]
     _outcome: ClassVar[Outcome]
 
     def __init__(
@@ -68,6 +67,13 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
         self.random_state = random_state
         self.verbose = verbose
 
+    def _roles(self) -> dict[str, Role]:
+        return panel_roles(self.unit, self.time, self.coords, self.cluster)
+
+    @abstractmethod
+    def _likelihood(self, design: Design) -> Likelihood:
+        """Say how f is observed."""
+
     @abstractmethod
     def _latent_scale(self, design: Design) -> LatentScale:
         """Say where f lies."""
@@ -92,8 +98,7 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
         check_choice("variance", self.variance, ("robust", "posterior", "cluster"))
         if not isinstance(self.kernel, Kernel | None):
             check_choice("kernel, unless it is a Kernel,", self.kernel, LINEAR_KERNELS)
-        roles = panel_roles(self.unit, self.time, self.coords, self.cluster)
-        design = build_design(X, y, sample_weight, roles, self.missing, self._outcome)
+        design = build_design(X, y, sample_weight, self._roles(), self.missing, self._outcome)
         refuse_wild_values(design)
         refuse_many_labels(design)
         check_clusters(design)
@@ -110,15 +115,17 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
             verbose=self.verbose,
         )
         settings = Settings(self.variance, isinstance(self.kernel, str), self.random_state)
-        scale = self._latent_scale(design)
-        model, n_evaluations = fit_panel(design, self._likelihood, scale, options, settings)
+        likelihood, scale = self._likelihood(design), self._latent_scale(design)
+        model, n_evaluations = fit_panel(design, likelihood, scale, options, settings)
         solver = model.posterior.mode.solver
-        n_learned = len(solver.model.expression.bounds) if self.optimizer else 0
+        n_learned = model.kernel.n_dims + len(likelihood.theta) * (not likelihood.is_linear)
         return self._keep(
             model,
             kernel_=deepcopy(model.kernel),
             log_marginal_likelihood_value_=model.log_evidence,
-            bic_=float(-2 * model.log_evidence + n_learned * np.log(len(design.y))),
+            bic_=float(
+                -2 * model.log_evidence + bool(self.optimizer) * n_learned * np.log(len(design.y))
+            ),
             solver_=solver.name,
             n_iter_=n_evaluations,
         )
@@ -194,7 +201,10 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
             "term": [column.name] * len(grid),
             "value": column.decode(grid) if values is None else list(values),
         }
-        table, ends = at.table(head, found, level).drop(columns=_TESTS), ["conf_low", "conf_high"]
+        table, ends = (
+            at.table(head, found, level, outcomes=model.outcomes).drop(columns=_TESTS),
+            ["conf_low", "conf_high"],
+        )
         table[ends] = model.likelihood.clip_mean(table[ends].to_numpy())
         return table
 
@@ -241,4 +251,4 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
                 " x ".join(f"({plain(hi)} - {plain(lo)})" for _, lo, hi in (first, second))
             ],
         }
-        return at.table(head, [found.marginal()], level)
+        return at.table(head, [found.marginal()], level, outcomes=model.outcomes)

@@ -30,6 +30,7 @@ from ._prior import (
     has_common_trends,
     has_default_form,
     intercept_roles,
+    log_exposure,
 )
 from ._space import InputSpace
 from ._warps import choose_warps
@@ -76,7 +77,7 @@ def fit_panel(
     search = Search(str(options.optimizer), isinstance(options.kernel, Kernel), options.verbose)
     with one_thread():
         is_default = has_default_form(options.kernel, design, likelihood.is_linear)
-        space = InputSpace.of(design, _layout(design, is_default, scale, options))
+        space = InputSpace.of(design, _layout(design, likelihood, is_default, scale, options))
         space = with_short_lags(space, scale.variance)
         kernel = _starting_kernel(space, options.kernel, scale, likelihood.is_linear)
         prepare = partial(
@@ -91,7 +92,8 @@ def fit_panel(
                 "larger WhiteKernel, or hyperparameters nearer to the scale of the data."
             ) from error
     if fit.mode is not None:
-        kernel.theta = fit.mode.theta
+        kernel.theta, own = np.split(fit.mode.theta, [kernel.n_dims])
+        likelihood = likelihood if likelihood.is_linear else likelihood.with_theta(own)
     fitted = PanelModel(
         design, settings, likelihood, kernel, scale.offset, fit.log_evidence, fit.space, posterior
     )
@@ -164,7 +166,13 @@ def _condition(fit: _Fit, options: FitOptions, refines: bool) -> Mixture:
     return Mixture(at_mode.for_keeping())
 
 
-def _layout(design: Design, is_default: bool, scale: LatentScale, options: FitOptions) -> Layout:
+def _layout(
+    design: Design,
+    likelihood: Likelihood,
+    is_default: bool,
+    scale: LatentScale,
+    options: FitOptions,
+) -> Layout:
     """Make the choices that suit a design. Classical linear models get no warps and no lags."""
     has_slopes = options.mean in ("correlated", "linear")
     has_past = has_slopes and "time" in design.schema.roles and not isinstance(options.kernel, str)
@@ -178,8 +186,9 @@ def _layout(design: Design, is_default: bool, scale: LatentScale, options: FitOp
     )
     if not (is_default and has_slopes):
         return layout
+    response = likelihood.rough_latent(design.y) - log_exposure(design.schema, design.rows.values)
     return replace(
-        layout, warps=choose_warps(design, design.y, layout.factor_columns(design.schema))
+        layout, warps=choose_warps(design, response, layout.factor_columns(design.schema))
     )
 
 
@@ -204,8 +213,15 @@ def _objective(
     """Return the hyperparameters' log posterior, and the theta that the data's scale suggests."""
     model = space.arrange(kernel)
     scaled = scaled_hyperprior(model.expression, model.X, scale.variance)
+    scaled = scaled if likelihood.is_linear else scaled.extended(likelihood.theta)
     prior = scaled if options.hyperpriors else Hyperprior.flat(len(scaled.centre))
-    parts = Factoriser(model, options.solver), space.design.y[model.order] - scale.offset, prior
+    design, factorise = space.design, Factoriser(model, options.solver)
+    y, offset = (
+        design.y[model.order],
+        scale.offset + log_exposure(design.schema, design.rows.values)[model.order],
+    )
     if likelihood.is_linear:
-        return LogPosterior(*parts), scaled.centre
-    return LaplaceLogPosterior(*parts, likelihood=likelihood), scaled.centre
+        return LogPosterior(factorise, y - offset, prior), scaled.centre
+    return LaplaceLogPosterior(
+        factorise, y, prior, likelihood=likelihood, offset=offset
+    ), scaled.centre

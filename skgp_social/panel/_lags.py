@@ -103,10 +103,10 @@ class Lags:
             terms -= factor.look_up(X)[0]
         return terms * (self.width * at.known[:, None])
 
-    def shift(self, moves: Array, exposure: Array) -> Array:
-        """Return how the basis changes with `moves` of the features that have this `exposure`."""
+    def shift(self, moves: Array, passed: Array) -> Array:
+        """Return how the basis changes with `moves` of the features that have `passed` so far."""
         rates = moves[:, [self.column]] * (self.width / self.scale)
-        used = exposure[:, : self.filters.n_filters] * rates
+        used = passed[:, : self.filters.n_filters] * rates
         return np.pad(used, ((0, 0), (0, len(self.centre) - used.shape[1])))
 
     def unknown_variance(self, coefficients: Array) -> float:

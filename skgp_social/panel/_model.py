@@ -17,16 +17,16 @@ from .._gp.posterior import Mixture, Posterior, Roughness
 from .._gp.posterior.sandwich import Sandwich
 from .._gp.posterior.saving import posterior_record, restore_posterior
 from .._inference import Estimates, JointEstimates, SparseRoot
-from .._likelihoods import Likelihood
+from .._likelihoods import Likelihood, Ordinal
 from .._storage import stored
 from .._storage.records import Record, field_values
 from .._threads import one_thread
 from .._typing import Array
 from ..kernels._nodes import Product, sum_of
-from ._carry_over import exposure_at, with_free_lags
+from ._carry_over import passed_filters, with_free_lags
 from ._clusters import sandwich_for
 from ._identification import identify
-from ._prior import CLUSTER_ROLES, intercept_roles
+from ._prior import CLUSTER_ROLES, intercept_roles, log_exposure
 from ._space import InputSpace
 
 # Behind a link, a slope is a difference over this many standard deviations to either side: short
@@ -51,7 +51,7 @@ class Settings:
 class PanelModel(EffectModel):
     """The latent function is ``offset`` plus a process with this `kernel` and `posterior`.
 
-    In a model that `lasting` returns, changes have an `exposure` to the history's filters.
+    In a model that `lasting` returns, `passed` says how far changes have come through each filter.
     """
 
     design: Design
@@ -62,7 +62,7 @@ class PanelModel(EffectModel):
     log_evidence: float
     space: InputSpace
     posterior: Mixture
-    exposure: Array | None = None
+    passed: Array | None = None
 
     def to_record(self) -> Record:
         """Leave out the features and the factorisations."""
@@ -86,13 +86,18 @@ class PanelModel(EffectModel):
     @property
     def movable(self) -> list[int]:
         schema = self.design.schema
-        is_series = set(schema.roles) - set(CLUSTER_ROLES) == {"time"} and not intercept_roles(
-            self.design
-        )
+        is_series = set(schema.roles) - {*CLUSTER_ROLES, "exposure"} == {
+            "time"
+        } and not intercept_roles(self.design)
         return [*schema.covariates, schema.roles["time"]] if is_series else schema.covariates
 
     def identify(self, position: int, direction: Array) -> Identification:
         return identify(self.space, position, direction, self.settings.linear)
+
+    @property
+    def outcomes(self) -> list[Any]:
+        is_ordinal = isinstance(self.likelihood, Ordinal)
+        return self.design.answers.tolist() if is_ordinal else super().outcomes
 
     @property
     def has_horizons(self) -> bool:
@@ -111,10 +116,10 @@ class PanelModel(EffectModel):
             if isinstance(horizon, int) and horizon > longest:
                 yield Lasting(None, note=f"no change is followed for more than {longest} periods")
                 continue
-            exposure, applies = exposure_at(self.space, direction, target, horizon, longest, values)
-            yield Lasting(
-                replace(self, space=space, posterior=posterior, exposure=exposure), applies
+            passed, applies = passed_filters(
+                self.space, direction, target, horizon, longest, values
             )
+            yield Lasting(replace(self, space=space, posterior=posterior, passed=passed), applies)
 
     def latent(self, values: Array) -> JointEstimates:
         """Estimate f at each row."""
@@ -128,7 +133,7 @@ class PanelModel(EffectModel):
         if warps := [warp for warp in self.space.layout.warps if warp.column == column]:
             step = _WARPED_STEP * warps[0].reach(at)
         elif self.likelihood.is_linear:
-            return self._estimate(self.space.slopes(values, position, self.exposure), groups)
+            return self._estimate(self.space.slopes(values, position, self.passed), groups)
         else:
             step = _SLOPE_STEP * self.design.rows.values[:, position].std()
         return self.signed_sum(Change(position, at - step, at + step).finite_slope(values), groups)
@@ -154,17 +159,27 @@ class PanelModel(EffectModel):
         """Estimate a contrast of mean outcomes; behind a link, by the delta method."""
         values, variants, signs = contrast
         if self.likelihood.is_linear:
-            found = self._estimate(
-                self.space.combination(contrast, self.exposure), groups, roughness
-            )
+            found = self._estimate(self.space.combination(contrast, self.passed), groups, roughness)
             found = found.with_mean(found.mean + signs[0].sum() * self.offset)
             return self._with_new_levels(found, values, signs.sum(axis=1), groups)
         means, slopes = np.stack([self._mean_at(values, v) for v in variants], axis=-1)
-        linearised = contrast._replace(signs=signs * slopes)
-        found = self._estimate(self.space.combination(linearised, self.exposure), groups, roughness)
-        mean = (means * signs).sum(axis=1)
+        mean, multiples = (
+            (means * signs).sum(axis=-1).ravel(),
+            (slopes * signs).reshape(-1, len(variants)),
+        )
+        # With several answers, the rows stand once for each.
+        passed, n_answers = self.passed, len(mean) // len(values)
+        if n_answers > 1:
+            rows, groups = (
+                np.tile(np.arange(len(values)), n_answers),
+                groups and groups.repeated(n_answers),
+            )
+            values, variants = values[rows], [variant[rows] for variant in variants]
+            passed = None if passed is None else passed[rows]
+        functional = self.space.combination(Contrast(values, variants, multiples), passed)
+        found = self._estimate(functional, groups, roughness)
         found = found.with_mean(mean if groups is None else groups.matrix @ mean)
-        return self._with_new_levels(found, values, linearised.signs.sum(axis=1), groups)
+        return self._with_new_levels(found, values, multiples.sum(axis=1), groups)
 
     def components(self, values: Array) -> dict[str, Estimates]:
         """Split f at these rows into its additive parts."""
@@ -199,13 +214,18 @@ class PanelModel(EffectModel):
 
     def _mean_at(self, values: Array, variant: Array) -> tuple[Array, Array]:
         """Return the mean outcome at a `variant` of the rows, and its derivative in f."""
-        found = self.posterior.rows(
-            self.space.combination(Contrast.of(values, [variant], [1.0]), self.exposure)
-        )
+        alone = Contrast.of(values, [variant], [1.0])
+        found = self.posterior.rows(self.space.combination(alone, None))
         mean, variance, _ = self._with_new_levels(
             found, values, np.ones(len(values)), None
         ).marginal()
-        return self.likelihood.average_mean(self.offset + mean, variance)
+        if self.passed is not None:
+            # The lags' wide prior belongs in the interval. Averaging over it would move the
+            # estimate.
+            mean = self.posterior.means(self.space.combination(alone, self.passed))
+        return self.likelihood.average_mean(
+            self.offset + log_exposure(self.schema, values) + mean, variance
+        )
 
     def _estimate(
         self, functional: Functional, groups: Groups | None, roughness: Roughness | None = None

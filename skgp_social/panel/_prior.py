@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, Matern, WhiteKernel
 
-from .._data import Design, Role, build_design
+from .._data import Design, Role, Schema, build_design
 from .._gp.fitting.hyperpriors import VARIANCE_SHARE, typical_length_scales
 from .._typing import Array, Key, TableLike, VectorLike
 from ..kernels import Columns, UnitIndicator
@@ -85,6 +85,18 @@ def panel_roles(
         role: Role(key, "id", for_fit_only=True, may_share=True)
         for role, key in zip(CLUSTER_ROLES, ways, strict=False)
     }
+
+
+def log_exposure(schema: Schema, values: Array) -> Array:
+    """Return the logarithm of each row's exposure; zero, if the model has none."""
+    if (position := schema.roles.get("exposure")) is None:
+        return np.zeros(len(values))
+    if (wrong := values[:, position] <= 0).any():
+        raise ValueError(
+            f"The exposure {schema.names[position]!r} must be positive, but is zero or less in "
+            f"{wrong.sum():,} rows. Drop those, and pass the exposure itself, not its logarithm."
+        )
+    return np.log(values[:, position])
 
 
 def outcome_variance(centred: Array) -> float:

@@ -110,7 +110,7 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
     True
     """
 
-    _likelihood, _outcome = Gaussian(), "number"
+    _outcome = "number"
 
     def __init__(
         self,
@@ -315,6 +315,9 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
         few = periods is None or periods.max() < _MOST_INTERCEPT_PERIODS
         fixed = self.linear("fixed", kernel="intercepts" if few else "noise")
         return fixed.set_params(variance=self._model.settings.variance)._fit(self._model.design)
+
+    def _likelihood(self, design: Design) -> Gaussian:
+        return Gaussian()
 
     def _latent_scale(self, design: Design) -> LatentScale:
         offset = float(design.y.mean()) if self.normalize_y else 0.0

@@ -102,18 +102,18 @@ class InputSpace:
         """Return f at these rows."""
         return Functional((self.inputs(values),), self._basis(values))
 
-    def slopes(self, values: Array, position: int, exposure: Array | None) -> Functional:
+    def slopes(self, values: Array, position: int, passed: Array | None) -> Functional:
         """Return the slope of f in a variable that is not warped."""
         moved, points = self.schema.feature_columns(position), self.inputs(values)
-        shift = self._shift(np.eye(points.shape[1])[list(moved)], exposure)
+        shift = self._shift(np.eye(points.shape[1])[list(moved)], passed)
         return Functional(
             (points,), np.broadcast_to(shift, (len(values), shift.shape[1])), moved=moved
         )
 
-    def combination(self, contrast: Contrast, exposure: Array | None) -> Functional:
+    def combination(self, contrast: Contrast, passed: Array | None) -> Functional:
         """Return a contrast of f. The units' and periods' covariate means stay as they are.
 
-        So does the past, unless the moves have lasted: then `exposure` says how far they have
+        So does the past, unless the moves have lasted: then `passed` says how far they have
         passed through each filter of the history.
         """
         values, variants, signs = contrast
@@ -122,7 +122,7 @@ class InputSpace:
             s[:, None] * (self.features(v) - features)
             for s, v in zip(signs.T, variants, strict=True)
         )
-        basis = self._shift(np.asarray(sum(moves)), exposure)
+        basis = self._shift(np.asarray(sum(moves)), passed)
         if (totals := signs.sum(axis=1, keepdims=True)).any():
             return Functional(points, basis + totals * self._basis(values), signs)
         moved = np.flatnonzero(
@@ -197,10 +197,10 @@ class InputSpace:
         basis = self.mean.basis(self.features(values))
         return np.hstack([basis, *self._lag_bases(values)]) if self.lags else basis
 
-    def _shift(self, moves: Array, exposure: Array | None) -> Array:
+    def _shift(self, moves: Array, passed: Array | None) -> Array:
         parts = [self.mean.shift(moves)]
-        exposure = np.empty((len(moves), 0)) if exposure is None else exposure
-        parts += [lags.shift(moves, exposure) for lags in self.lags]
+        passed = np.empty((len(moves), 0)) if passed is None else passed
+        parts += [lags.shift(moves, passed) for lags in self.lags]
         n_rows = max(map(len, parts))
         return np.hstack([np.broadcast_to(part, (n_rows, part.shape[1])) for part in parts])
 

@@ -5,11 +5,22 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from sklearn.utils.validation import check_is_fitted
 
+from .._data import check_choice
 from .._effects import fitted_model
+from .._effects.unwrapping import Unwrapped
 from .._typing import TableLike
-from ._display import BLUE, ORANGE, RowsDisplay, draw_intervals, name_axes, name_rows, text
+from ._display import (
+    BLUE,
+    ORANGE,
+    RowsDisplay,
+    draw_intervals,
+    final_estimator,
+    name_axes,
+    name_rows,
+    outcome_name,
+    text,
+)
 
 # More names would overlap on a page.
 _MOST_NAMED_AREAS = 60
@@ -18,17 +29,35 @@ _MOST_NAMED_AREAS = 60
 class AreaEstimatesDisplay(RowsDisplay):
     """Estimates with intervals against the raw means, sorted by the estimate.
 
-    `table` is as from ``poststratify``, with ``raw_mean`` added.
+    `table` is as from ``poststratify``, with ``raw_mean`` added: the respondents' mean, with any
+    sampling weights.
     """
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, frame: TableLike, *, ax: Axes | None = None, **options: Any
+        cls,
+        estimator: Any,
+        frame: TableLike,
+        *,
+        outcome: Any = None,
+        ax: Axes | None = None,
+        **options: Any,
     ) -> Self:
-        """Plot a stack's ``poststratify(frame, **options)``."""
-        population = fitted_model(estimator).population(frame, options.get("count", "count"))
-        raw = population.survey_means(*population.groups(options.get("by")))["raw_mean"]
-        return cls(estimator.poststratify(frame, **options).assign(raw_mean=raw)).plot(ax)
+        """Plot ``poststratify(frame, **options)`` for one `outcome`; by default, the last."""
+        final, frame = final_estimator(estimator), Unwrapped.of(estimator).transform(frame)
+        model, table = fitted_model(final), final.poststratify(frame, **options)
+        population = model.population(frame, options.get("count", "count"))
+        groups, labels = population.groups(options.get("by"))
+        raw = model.by_group(labels, population.survey_means(groups, labels))["weighted_mean"]
+        table, name = table.assign(raw_mean=raw), f"Mean of {outcome_name(final)}"
+        if "outcome" in table:
+            outcome = model.outcomes[-1] if outcome is None else outcome
+            check_choice("outcome", outcome, model.outcomes)
+            table, name = (
+                table[table["outcome"] == outcome].drop(columns="outcome"),
+                f"Share of {text(outcome)}",
+            )
+        return cls(table, name).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         return 6.0, 1.4 + 0.17 * min(len(self.table), _MOST_NAMED_AREAS)
@@ -43,7 +72,7 @@ class AreaEstimatesDisplay(RowsDisplay):
         else:
             ax.set(yticks=[], ylim=(len(table), -1))
         ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
-        name_axes(ax, "Mean outcome", ", ".join(map(text, labels)))
+        name_axes(ax, self.outcome, ", ".join(map(text, labels)))
 
 
 class StackWeightsDisplay(RowsDisplay):
@@ -52,7 +81,7 @@ class StackWeightsDisplay(RowsDisplay):
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
         """Plot a fitted stack's weights."""
-        check_is_fitted(estimator)
+        estimator = final_estimator(estimator)
         table = pd.DataFrame(
             {"learner": estimator.learner_names_, "weight": estimator.stack_weights_}
         )

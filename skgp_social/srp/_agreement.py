@@ -11,7 +11,9 @@ from ._encoding import Encoding, Predictor
 _TOLERANCE = 1e-4
 
 
-def check_agreement(table: pd.DataFrame, frame: Array, survey: Array, encoding: Encoding) -> None:
+def check_agreement(
+    table: pd.DataFrame, frame: Array, counts: Array, survey: Array, encoding: Encoding
+) -> None:
     """Compare the encoded rows of the `frame`, read from `table`, with those of the `survey`."""
     if encoding.n_areas:
         _check_areas(table, frame, encoding)
@@ -20,6 +22,8 @@ def check_agreement(table: pd.DataFrame, frame: Array, survey: Array, encoding: 
             _check_area_covariate(table, frame, survey, encoding, predictor)
         elif not predictor.continuous:
             _check_levels(frame, encoding, predictor)
+        else:
+            _check_range(frame[:, predictor.position], counts, encoding, predictor)
 
 
 def _check_areas(table: pd.DataFrame, frame: Array, encoding: Encoding) -> None:
@@ -33,6 +37,17 @@ def _check_areas(table: pd.DataFrame, frame: Array, encoding: Encoding) -> None:
             f"In {column.name!r}, only the survey has {listing(column.decode(lacking))} "
             f"and only the frame has {listing(table[column.name][new].unique())}. Use "
             "the same labels in both, or drop the respondents who are outside the frame."
+        )
+
+
+def _check_range(values: Array, counts: Array, encoding: Encoding, predictor: Predictor) -> None:
+    """Refuse a number that is in other units in the frame, such as ages as codes of bands."""
+    low, high = predictor.levels[[0, -1]]
+    if counts @ ((values < low) | (values > high)) > counts.sum() / 2:
+        raise ValueError(
+            f"The frame's {encoding.schema.names[predictor.position]!r} runs from {values.min():g} "
+            f"to {values.max():g}, mostly outside the survey's {low:g} to {high:g}. Use the same "
+            "units or bands in both."
         )
 
 

@@ -24,7 +24,7 @@ _DEFAULTS = {
     "forest": ForestLearner,
     "boosting": BoostingLearner,
 }
-_RESERVED = {"stack", "raw_mean", "weighted_mean", "n_respondents"}
+_RESERVED = {"stack", "ordered", "outcome", "raw_mean", "weighted_mean", "n_respondents"}
 
 
 class NamedLearnersMixin(BaseEstimator):

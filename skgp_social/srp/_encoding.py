@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from .._arrays.span import Span
-from .._data import Design, LabelColumn, Schema
-from .._likelihoods import Bernoulli, Gaussian, Likelihood
+from .._data import Design, LabelColumn, Schema, listing
+from .._likelihoods import Bernoulli, Family, Gaussian
 from .._storage import stored
 from .._typing import Array, Indices
 
@@ -25,6 +26,9 @@ _CONTINUOUS_KNOTS = np.linspace(0.0, 1.0, 6)
 _FEWEST_REPEATS = 10
 # Of a column's range. Smaller differences within an area come from arithmetic.
 _ROUNDING = 1e-9
+# A column that tells areas apart, and that at most this share of repeat respondents contradict,
+# was meant to describe them. It tells them apart if no value has more than the second share.
+_STRAY_SHARE, _COMMONEST_SHARE = 0.01, 0.8
 #: Standardised values keep this many decimals, so that ties stay tied in any unit or precision.
 DECIMALS = 4
 
@@ -72,15 +76,18 @@ class Encoding:
         Each area code's place in our own order.
     centre, scale : float
         Learners see ``(y - centre) / scale``, which is 0 or 1 if the outcome has two values.
+    n_answers : int
+        The number of answers if there are more than two, and otherwise zero.
     """
 
     schema: Schema
     predictors: tuple[Predictor, ...]
     span: Span
     area_ranks: Indices
-    likelihood: Likelihood
+    likelihood: Family
     centre: float
     scale: float
+    n_answers: int = 0
 
     @classmethod
     def of(cls, design: Design) -> Self:
@@ -110,11 +117,20 @@ class Encoding:
             else column
             for i, column in enumerate(design.schema.columns)
         )
-        likelihood = Bernoulli() if design.binary else Gaussian()
-        centre, scale = (0.0, 1.0) if design.binary else (design.y.mean(), design.y.std() or 1.0)
+        likelihood = Bernoulli() if (n_labels := len(design.answers)) else Gaussian()
+        centre, scale = (0.0, 1.0) if n_labels else (design.y.mean(), design.y.std() or 1.0)
         schema = replace(design.schema, columns=columns)
         span = Span.of(schema.expand(values)[:, schema.covariate_features])
-        return cls(schema, tuple(predictors), span, ranks, likelihood, float(centre), float(scale))
+        return cls(
+            schema,
+            tuple(predictors),
+            span,
+            ranks,
+            likelihood,
+            float(centre),
+            float(scale),
+            n_labels * (n_labels > 2),
+        )
 
     @property
     def n_areas(self) -> int:
@@ -148,6 +164,8 @@ def _predictor(schema: Schema, values: Array, position: int, areas: Indices | No
         by_area = np.empty(areas.max() + 1)
         by_area[areas] = column
         of_area = bool(np.abs(by_area[areas] - column).max() <= _ROUNDING * np.ptp(column))
+        if not of_area:
+            _refuse_strays(schema, column, position, areas)
     categorical |= len(levels) == 2 and not of_area
     continuous = not categorical and len(levels) > min(
         _MOST_LEVELS, max(len(column) / _ROWS_PER_LEVEL, 2)
@@ -157,3 +175,21 @@ def _predictor(schema: Schema, values: Array, position: int, areas: Indices | No
     centre, scale = float(column.mean()), float(column.std()) or 1.0
     found = Predictor(position, categorical, of_area, continuous, levels, centre, scale, levels)
     return replace(found, shares=found.indicators(values).mean(axis=0))
+
+
+def _refuse_strays(schema: Schema, column: Array, position: int, areas: Indices) -> None:
+    """Refuse a covariate of areas that a few respondents have another value of."""
+    most = max(_STRAY_SHARE * (len(areas) - areas.max()), 1)
+    by_area = np.empty(areas.max() + 1)
+    by_area[areas] = column
+    if len(np.unique(areas[by_area[areas] != column])) > most:
+        return
+    strays = column != pd.Series(column).groupby(areas).transform("median").to_numpy()
+    commonest = np.unique(column, return_counts=True)[1].max()
+    if strays.sum() <= most and commonest < _COMMONEST_SHARE * len(column):
+        places = schema.columns[schema.roles["area"]].decode(1.0 * np.unique(areas[strays]))
+        raise ValueError(
+            f"{schema.names[position]!r} describes areas, but {strays.sum():,} respondent(s) in "
+            f"{listing(places)} have another value than the rest of theirs. Join it to the survey "
+            "from a table with one row per area."
+        )

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state
 
 from .._data import check_choice, plain
 from .._effects import EffectsEstimator, ScoreMixin
-from .._reporting import Summary, labelled_table
-from .._typing import Array, Key, TableLike, VectorLike
+from .._reporting import Summary, for_each_outcome, labelled_table
+from .._typing import Array, Key, Labels, TableLike, VectorLike
 from ._composition import NamedLearnersMixin
 from ._model import StackModel
 from ._report import summarise
@@ -26,12 +25,16 @@ class StackedRegressionPoststratifier(
     """Small-area estimates from a survey and a census frame, by a stack of learners.
 
     Every column of ``X`` besides `area` is a predictor. One that is constant within areas
-    describes the area. For a two-valued outcome, predictions are probabilities.
+    describes the area. For a two-valued outcome, predictions are probabilities. Three or more
+    labels are the answers to one question, and an ordered ``pd.Categorical`` declares their order.
 
     Parameters
     ----------
     area : str or int, optional
         The column of area ids; its position for an array.
+    cluster : str or int, optional
+        The column of primary sampling units, such as villages or schools. Folds hold them whole,
+        and intervals allow for their respondents' likeness. The frame need not have it.
     estimators : list of estimators or of (name, estimator) pairs, optional
         Any scikit-learn regressors, classifiers or pipelines. Those with an encoder of their own
         get your columns, and the others get categories as indicators. By default, this
@@ -55,8 +58,10 @@ class StackedRegressionPoststratifier(
         Positive, and summing to one.
     learner_names_ : tuple of str
     positive_label_ : object
-        For a two-valued outcome, the value whose share is estimated: the later in sorted order.
-        Otherwise None.
+        For a two-valued outcome, the value whose share is estimated: the later in the declared
+        order, or else in sorted order. Otherwise None.
+    answers_ : ndarray
+        The labels of the outcome, in the order of the columns of `predict`; empty for a number.
 
     Examples
     --------
@@ -71,6 +76,7 @@ class StackedRegressionPoststratifier(
         self,
         area: Key | None = None,
         *,
+        cluster: Key | None = None,
         estimators: Sequence[Any] | None = None,
         cv: Any = 5,
         tuning: str = "fast",
@@ -80,6 +86,7 @@ class StackedRegressionPoststratifier(
         verbose: bool = False,
     ) -> None:
         self.area = area
+        self.cluster = cluster
         self.estimators = estimators
         self.cv = cv
         self.tuning = tuning
@@ -95,7 +102,7 @@ class StackedRegressionPoststratifier(
         ----------
         X : data frame or array of shape (n_respondents, n_columns)
         y : vector of shape (n_respondents,)
-            Numbers, or any two labels.
+            Numbers, or labels.
         sample_weight : vector of shape (n_respondents,), optional
             Sampling weights. Only their ratios matter, and intervals allow for their spread.
 
@@ -106,16 +113,21 @@ class StackedRegressionPoststratifier(
         check_choice("tuning", self.tuning, TUNINGS)
         learners = self._learners(self.tuning)
         design, survey = read_survey(
-            X, y, sample_weight, self.area, self.missing, self.cv, self.random_state
+            X, y, sample_weight, self.area, self.missing, self.cv, self.random_state, self.cluster
         )
-        stack = fit_stack(survey, learners, self.n_jobs, self.verbose)
-        positive = design.outcome.decode(np.ones(1))[0]
+        are_ordered = getattr(design.outcome, "is_ordered", False)
+        stack = fit_stack(survey, learners, self.n_jobs, self.verbose, are_ordered)
         return self._keep(
             StackModel(design, stack, self.random_state),
             stack_weights_=stack.weights.copy(),
             learner_names_=stack.names,
-            positive_label_=plain(positive) if design.binary else None,
+            positive_label_=plain(design.answers[1]) if design.binary else None,
         )
+
+    @property
+    def answers_(self) -> Labels:
+        """The labels of the outcome."""
+        return self._model.design.answers
 
     def predict(self, X: TableLike) -> Array:
         """Predict the mean outcome; for a two-valued one, the probability of `positive_label_`.
@@ -127,9 +139,13 @@ class StackedRegressionPoststratifier(
         Returns
         -------
         ndarray of shape (n_rows,)
+            With several answers, each one's probability, with shape (n_rows, n_answers).
         """
         rows, stack = self._new_rows(X), self._model.stack
-        return rows.align(stack.encoding.restore(stack.predict(rows.values)))
+        means = stack.encoding.restore(stack.predict(rows.values))
+        return rows.align(
+            means.reshape(-1, len(rows.values)).T if stack.encoding.n_answers else means
+        )
 
     def poststratify(
         self,
@@ -153,22 +169,23 @@ class StackedRegressionPoststratifier(
         calibrate_to : float, dict or Series, optional
             A known mean, such as an election result: for the whole frame, or by area (or by
             the columns that name a Series' index). Predictions are shifted to meet it, on the
-            logit scale for a two-valued outcome.
+            logit scale for a two-valued outcome. With several answers, give each one's share: as a
+            dict, or as the columns of a data frame by area.
         level : float, default=0.95
             The coverage of the intervals.
 
         Returns
         -------
         pandas.DataFrame
-            The `by` columns, ``estimate``, ``std_error``, ``conf_low``, ``conf_high`` and
-            ``n_respondents``, which is missing where the survey cannot tell.
+            The `by` columns, any ``outcome``, ``estimate``, ``std_error``, ``conf_low``,
+            ``conf_high`` and ``n_respondents``, which is missing where the survey cannot tell.
         """
         model = self._fitted()
         population = model.population(frame, count)
         groups, labels = population.groups(by)
         columns = model.mean_columns(model.means(population, groups, calibrate_to), level)
         sizes = population.survey_means(groups, labels)["n_respondents"]
-        return labelled_table({}, labels, columns | {"n_respondents": sizes})
+        return model.by_group(labels, columns | {"n_respondents": sizes})
 
     def group_difference(
         self,
@@ -206,8 +223,13 @@ class StackedRegressionPoststratifier(
         model = self._fitted()
         population = model.population(frame, count)
         groups, gaps, outer = population.gaps(variable, low, high, by)
-        found = model.means(population, groups, calibrate_to).combine(gaps.matrix).marginal()
+        found = (
+            model.means(population, groups, calibrate_to)
+            .combine(model.stack.for_each_answer(gaps.matrix))
+            .marginal()
+        )
         head = {"term": [variable], "contrast": [f"{plain(high)} - {plain(low)}"]}
+        head = for_each_outcome(head, model.outcomes)
         return labelled_table(head, outer, found.scaled(model.stack.encoding.scale).columns(level))
 
     def sample_estimates(
@@ -233,7 +255,7 @@ class StackedRegressionPoststratifier(
         Returns
         -------
         pandas.DataFrame
-            One row per draw, and one column per group.
+            One row per draw, and one column per group, or per answer and group.
         """
         model = self._fitted()
         population = model.population(frame, count)
@@ -242,7 +264,12 @@ class StackedRegressionPoststratifier(
         means = model.means(population, groups, calibrate_to)
         draws = model.with_errors(means.mean, means.draw_errors(n_samples, rng).T)
         names = labels.set_index(list(labels)).index if labels.shape[1] else ["all"]
-        return pd.DataFrame(draws, columns=names)
+        if not (n_answers := model.stack.encoding.n_answers):
+            return pd.DataFrame(draws, columns=names)
+        by_answer = draws.reshape(n_samples, n_answers, -1)
+        by_answer /= by_answer.sum(axis=1, keepdims=True)
+        tables = [pd.DataFrame(by_answer[:, k], columns=names) for k in range(n_answers)]
+        return pd.concat(tables, axis=1, keys=model.outcomes, names=["outcome"])
 
     def compare_learners(
         self, frame: TableLike, *, count: Key = "count", by: Any = None
@@ -262,9 +289,11 @@ class StackedRegressionPoststratifier(
         """
         population, stack = self._fitted().population(frame, count), self._model.stack
         groups, labels = population.groups(by)
-        means = stack.encoding.restore(groups.matrix @ stack.each(population.rows.values).T)
+        means = stack.encoding.restore(
+            stack.for_each_answer(groups.matrix) @ stack.each(population.rows.values).T
+        )
         columns = dict(zip(stack.names, means.T, strict=True)) | {"stack": means @ stack.weights}
-        return labelled_table({}, labels, population.survey_means(groups, labels) | columns)
+        return self._model.by_group(labels, population.survey_means(groups, labels) | columns)
 
     def summary(self) -> Summary:
         """Report the survey, and each learner's out-of-fold loss and weight.

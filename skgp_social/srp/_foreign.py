@@ -1,6 +1,8 @@
 """Any scikit-learn estimator as a learner in the stack."""
 
 from dataclasses import dataclass
+from functools import partial
+from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
@@ -20,10 +22,10 @@ from .._storage import stored
 from .._storage.records import Record, field_values
 from .._threads import one_thread
 from .._typing import Array, Mask
+from ._answers import train_each
 from ._encoding import Encoding
-from ._survey import Survey
+from ._survey import Survey, Trained
 from ._xgboost import require_xgboost, xgboost_version
-from .learners._base import Trained
 
 
 @stored("foreign_learner")
@@ -50,7 +52,11 @@ class ForeignModel:
 
     def table(self, values: Array) -> Any:
         """Return the rows as the estimator takes them."""
-        return (as_frame if self.reads_labels else as_numeric_frame)(self.encoding.schema, values)
+        if not self.reads_labels:
+            return as_numeric_frame(self.encoding.schema, values)
+        return as_frame(
+            self.encoding.schema, values, getattr(self.estimator, "enable_categorical", False)
+        )
 
     def predict(self, values: Array) -> Array:
         """Return the mean of the standardised outcome."""
@@ -73,8 +79,12 @@ def train_foreign(estimator: Any, survey: Survey) -> Trained:
         survey.encoding.likelihood == Bernoulli() and hasattr(estimator, "predict_proba")
     ):
         raise ValueError(
-            f"{estimator} is a classifier, so it needs predict_proba and a two-valued outcome."
+            f"{estimator} is a classifier, so it needs predict_proba and an outcome of labels."
         )
+    return train_each(partial(_train, estimator), survey)
+
+
+def _train(estimator: Any, survey: Survey) -> Trained:
     held_out = survey.held_out
     trainings = [~rows for rows in held_out] + [np.ones(len(survey.y), bool)]
     *by_fold, model = Parallel()(delayed(_fit)(estimator, survey, rows) for rows in trainings)
@@ -84,7 +94,7 @@ def train_foreign(estimator: Any, survey: Survey) -> Trained:
     return Trained(model, out_of_fold, dict(getattr(model.estimator, "best_params_", {})))
 
 
-def _fit(estimator: Any, survey: Survey, rows: Mask) -> ForeignModel:
+def _fit(estimator: Any, survey: Survey, chosen: Mask) -> ForeignModel:
     estimator, encoding = clone(estimator), survey.encoding
     params = estimator.get_params()
     unseeded = (
@@ -94,9 +104,16 @@ def _fit(estimator: Any, survey: Survey, rows: Mask) -> ForeignModel:
     model = ForeignModel(
         encoding, estimator, any(map(_reads_labels, [estimator, *params.values()]))
     )
-    y, weights = encoding.restore(survey.y[rows]), survey.weights[rows]
-    keyword = _weight_keyword(estimator) if np.ptp(weights) else None
-    options = {keyword: weights / weights.mean()} if keyword else {}
+    rng, rows, options = np.random.default_rng(survey.seed), np.flatnonzero(chosen), {}
+    # The survey is sorted, and some estimators break ties by the order of the rows.
+    rows = rng.permutation(rows)
+    weights = survey.weights[rows] / survey.weights[rows].mean()
+    if np.ptp(weights) and (keyword := _weight_keyword(estimator)):
+        options[keyword] = weights
+    elif np.ptp(weights):
+        copies = np.diff(np.floor(np.cumsum(np.append(rng.random(), weights)))).astype(int)
+        rows = rng.permutation(np.repeat(rows, copies))
+    y = encoding.restore(survey.y[rows])
     # The weights are ours, not the caller's metadata, so they need no routing request.
     with config_context(enable_metadata_routing=False), one_thread():
         target = y.astype(int) if is_classifier(estimator) else y
@@ -110,6 +127,8 @@ def _reads_labels(part: object) -> bool:
         return True
     if not isinstance(part, BaseEstimator):
         return False
+    if getattr(part, "enable_categorical", False):
+        return True
     inputs = get_tags(part).input_tags
     return inputs.categorical or (inputs.string and hasattr(part, "transform"))
 
@@ -121,5 +140,12 @@ def _weight_keyword(estimator: Any) -> str | None:
         return (keyword := _weight_keyword(last)) and f"{name}__{keyword}"
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
-    inner = getattr(estimator, "estimator", None)
-    return _weight_keyword(inner) if hasattr(estimator, "refit") and inner is not None else None
+    if hasattr(estimator, "refit"):
+        return _weight_keyword(estimator.estimator) if hasattr(estimator, "estimator") else None
+    # An ensemble passes further keywords to its members.
+    members = [part for part in estimator.get_params().values() if hasattr(part, "predict")]
+    is_open = any(
+        p.kind == Parameter.VAR_KEYWORD for p in signature(estimator.fit).parameters.values()
+    )
+    takes = is_open and members and all(_weight_keyword(m) == "sample_weight" for m in members)
+    return "sample_weight" if takes else None

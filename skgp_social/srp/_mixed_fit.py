@@ -1,5 +1,6 @@
 """Fit a multilevel model by penalised reweighted least squares."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,7 @@ class MixedModelFitter:
         )
         self.survey, self.terms, self.likelihood = survey, terms, survey.encoding.likelihood
         self.X, self.areas = terms.matrix(survey.values), survey.encoding.areas(survey.values)
+        self.sampling = survey.weights_by_area
         self.block_of = np.repeat(np.arange(len(terms.widths)), terms.widths)
         self.exponent = prior.exponent
         self.scales = np.append(prior.term_scale * terms.scales, prior.area_scale)
@@ -76,6 +78,19 @@ class MixedModelFitter:
             self._reweigh(self.linear + self.likelihood.limit_step(step, _LONGEST_STEP))
         return MixedModel(self.survey.encoding, self.terms, solution, variances, dispersion)
 
+    def with_doubt(self, model: MixedModel) -> MixedModel:
+        """Solve again with each variance at its posterior mean, in the place of its mode.
+
+        A variance's posterior is about log-normal, with a precision that is its block's degrees of
+        freedom. With few respondents or few areas, its mean lies far above its mode.
+        """
+        df, widths = self._freedom(model.solution, model.variances)
+        precisions = 2 * df**2 / widths + 1 + self.exponent
+        is_fixed = np.isinf(self.scales) | (model.variances <= _LEAST_VARIANCE)
+        variances = model.variances * np.where(is_fixed, 1.0, np.exp(2 / precisions))
+        solution = self._solve(self.normal, variances, model.dispersion)
+        return replace(model, solution=solution, variances=variances)
+
     def out_of_fold(self, model: MixedModel) -> Array:
         """Predict each fold without its rows, by one Newton step at the model's variances."""
         linear = np.empty(len(self.X))
@@ -87,7 +102,7 @@ class MixedModelFitter:
 
     def _reweigh(self, linear: Array) -> None:
         derivatives = self.likelihood.derivatives(self.survey.y, linear)
-        self.linear, self.weights = linear, self.survey.weights * derivatives.curvature
+        self.linear, self.weights = linear, self.sampling * derivatives.curvature
         self.z = derivatives.working_response(linear)
         self.normal = self._normal(slice(None))
 
@@ -100,16 +115,20 @@ class MixedModelFitter:
     def _solve(self, normal: NormalEquations, variances: Array, dispersion: float) -> Solution:
         return Solution.of(normal, dispersion, variances[self.block_of], variances[-1])
 
-    def _update(self, variances: Array, dispersion: float) -> tuple[Array, float]:
-        """Take one of MacKay's steps: a block's sum of squares over its degrees of freedom."""
-        solution = self._solve(self.normal, variances, dispersion)
+    def _freedom(self, solution: Solution, variances: Array) -> tuple[Array, Array]:
+        """Return each block's degrees of freedom, and its number of coefficients."""
         root = lapack.dtrtri(solution.factor, lower=True)[0]
         of_areas = np.sum(solution.area_variances + row_norms(solution.coupling @ root.T))
         posterior_variances = np.append(np.bincount(self.block_of, row_norms(root.T)), of_areas)
+        widths = np.append(self.terms.widths, len(solution.intercepts))
+        return np.maximum(widths - posterior_variances / variances, _LEAST_DF), widths
+
+    def _update(self, variances: Array, dispersion: float) -> tuple[Array, float]:
+        """Take one of MacKay's steps: a block's sum of squares over its degrees of freedom."""
+        solution = self._solve(self.normal, variances, dispersion)
+        df = self._freedom(solution, variances)[0]
         squares = np.bincount(self.block_of, solution.coefficients**2)
         squares = np.append(squares, np.sum(solution.intercepts**2))
-        widths = np.append(self.terms.widths, len(solution.intercepts))
-        df = np.maximum(widths - posterior_variances / variances, _LEAST_DF)
         from_prior = np.sqrt(variances) / self.scales if self.exponent else 0.0
         updated = (squares + self.exponent * variances) / (df + from_prior)
         fixed = np.append(np.isinf(self.terms.scales), not self.survey.encoding.n_areas)

@@ -4,18 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
 
 from .._arrays.groups import Groups
-from .._data import Design, Schema
+from .._data import Design, Schema, listing
 from .._data.tables import as_table
 from .._effects import Change, Contrast, EffectModel, Identification
 from .._inference import JointEstimates, check_level
+from .._reporting import labelled_table
 from .._resources import chunks
 from .._storage import stored
 from .._typing import Array, Key, TableLike
-from ._calibration import calibrated
+from ._calibration import calibrated, calibrated_shares
 from ._population import Population
 from ._stack import Stack
 
@@ -41,9 +43,20 @@ class StackModel(EffectModel):
 
     def default_weights(self, X: TableLike | None) -> Any:
         # A frame's cells differ in size, so a plain average over its rows would mislead.
-        if X is not None and "count" in as_table(X) and "count" not in self.schema.names:
+        if X is None:
+            return super().default_weights(X)
+        table, names = as_table(X), self.schema.names
+        others = table.select_dtypes("number").drop(columns=names, errors="ignore")
+        if "count" in others:
             return "count"
-        return super().default_weights(X)
+        sizes = [name for name in others if (others[name] >= 0).all() and others[name].max() > 1]
+        is_frame = len(table) > 1 and not table.duplicated(table.columns.intersection(names)).any()
+        if sizes and is_frame and len(table) != len(self.design.rows.kept):
+            raise ValueError(
+                f"X looks like a frame of cells, whose sizes may be in {listing(sizes)}. Name that "
+                "column with weights=, or leave it out to count each row once."
+            )
+        return None
 
     def identify(self, position: int, direction: Array) -> Identification:
         schema, encoding = self.design.schema, self.stack.encoding
@@ -63,11 +76,21 @@ class StackModel(EffectModel):
                 some = contrast.at(rows)
                 return self.contrast(some, Groups.each(len(some.values)))
 
-            return JointEstimates.in_chunks(at_rows, chunks(len(contrast.values), _TYPICAL_TERMS))
+            n_rows, n_outcomes = len(contrast.values), max(self.stack.encoding.n_answers, 1)
+            pieces = list(chunks(n_rows, n_outcomes * _TYPICAL_TERMS))
+            found = JointEstimates.in_chunks(at_rows, pieces)
+            if n_outcomes == 1:
+                return found
+            places = np.arange(n_outcomes * n_rows).reshape(n_outcomes, n_rows)
+            return found.take(
+                np.argsort(np.concatenate([places[:, rows] for rows in pieces], axis=None))
+            )
         scaled = self.stack.encoding.scale * contrast.signs
         sums = sparse.hstack([groups.matrix * signs for signs in scaled.T], "csr")
         values = np.vstack(contrast.variants)
-        return self.stack.totals(values, self.stack.predict(values), sums)
+        return self.stack.totals(
+            values, self.stack.predict(values), self.stack.for_each_answer(sums)
+        )
 
     def slope(self, position: int, values: Array, groups: Groups | None) -> JointEstimates:
         seen, at = self.design.rows.values[:, position], values[:, position]
@@ -90,7 +113,9 @@ class StackModel(EffectModel):
         """Estimate the groups' means of the standardised outcome."""
         stack, values = self.stack, population.rows.values
         if calibrate_to is None:
-            return stack.totals(values, stack.predict(values), groups.matrix)
+            return stack.totals(values, stack.predict(values), stack.for_each_answer(groups.matrix))
+        if stack.encoding.n_answers:
+            return calibrated_shares(stack, values, groups, *population.known_shares(calibrate_to))
         return calibrated(stack, values, groups, *population.targets(calibrate_to))
 
     def mean_columns(self, means: JointEstimates, level: float) -> dict[str, Array]:
@@ -105,6 +130,16 @@ class StackModel(EffectModel):
             "conf_low": low,
             "conf_high": high,
         }
+
+    def by_group(self, labels: pd.DataFrame, numbers: dict[str, Any]) -> pd.DataFrame:
+        """Lay out `numbers`, which run through the groups for each answer, a group at a time."""
+        if not self.outcomes:
+            return labelled_table({}, labels, numbers)
+        table = labelled_table({"outcome": self.outcomes}, labels, numbers)
+        table.insert(labels.shape[1], "outcome", table.pop("outcome"))
+        return table.iloc[np.argsort(table.index % len(labels), kind="stable")].reset_index(
+            drop=True
+        )
 
     def with_errors(self, means: Array, errors: Array) -> Array:
         """Add `errors` to standardised `means` on the link scale, in the outcome's units."""

@@ -17,6 +17,9 @@ from .._typing import Array, Indices, Key, TableLike
 from ._agreement import check_agreement
 from ._encoding import Encoding
 
+# Published shares are rounded, so that their sum may miss one by this much.
+_ROUNDED_SHARES = 0.02
+
 
 @dataclass(frozen=True)
 class Population:
@@ -34,18 +37,27 @@ class Population:
         table = as_table(frame, encoding.schema.names).dropna(how="all")
         counts = read_counts(table, count, "the frame")
         schema = encoding.schema
+        if isinstance(count, str) and count in schema.names:
+            raise ValueError(
+                f"{count!r} is a predictor in the survey, so it cannot hold the cells' sizes. Name "
+                "their column with count=."
+            )
         if not any(isinstance(name, str) for name in schema.names):
             table = table.drop(columns=table.columns[locate(count, list(table), "count")])
             table = table.set_axis(range(table.shape[1]), axis=1)
         rows = schema.read_named(table, "The frame", complete=True)
-        check_agreement(table, rows.values, survey.rows.values, encoding)
+        check_agreement(table, rows.values, counts, survey.rows.values, encoding)
         return cls(survey, encoding, table, rows, counts)
 
     @property
     def area(self) -> list[Any]:
         """The name of the area column, in a list that is empty if there is none."""
         schema = self.encoding.schema
-        return [schema.names[position] for position in schema.roles.values()]
+        return [
+            schema.names[position]
+            for position in [schema.roles.get("area")]
+            if position is not None
+        ]
 
     def groups(self, by: Any) -> tuple[Groups, pd.DataFrame]:
         """Return the population means that `by` asks for, and their labels."""
@@ -82,13 +94,17 @@ class Population:
         if codes is None:
             return dict.fromkeys(("n_respondents", "raw_mean", "weighted_mean"), np.nan)
 
+        outcomes = [y == k for k in range(self.encoding.n_answers)] or [y]
+
         def sums(values: Array | None) -> Any:
             return pd.Series(np.bincount(codes + 1, values, groups.n_groups + 1)[1:])
 
         return {
-            "n_respondents": sums(None),
-            "raw_mean": sums(y) / sums(None),
-            "weighted_mean": sums(y if weights is None else weights * y) / sums(weights),
+            "n_respondents": np.tile(sums(None), len(outcomes)),
+            "raw_mean": np.hstack([sums(y) / sums(None) for y in outcomes]),
+            "weighted_mean": np.hstack(
+                [sums(y if weights is None else weights * y) / sums(weights) for y in outcomes]
+            ),
         }
 
     def _respondents(self, groups: Groups, labels: pd.DataFrame) -> Indices | None:
@@ -105,6 +121,25 @@ class Population:
             return None
         found = pd.DataFrame(values[:, keys]).merge(cells, how="left")["group"]
         return found.fillna(-1).to_numpy(int)
+
+    def known_shares(self, known: Any) -> tuple[Groups, Array]:
+        """Return the groups in which every answer's share is `known`, and those, by answer."""
+        answers = list(self.survey.answers)
+        if not isinstance(known, pd.DataFrame | pd.Series | Mapping) or set(known.keys()) != set(
+            answers
+        ):
+            raise ValueError(
+                f"calibrate_to must give the share of each of {listing(answers)}: as a dict for "
+                "the whole frame, or as the columns of a data frame by area."
+            )
+        found = [self.targets(known[answer]) for answer in answers]
+        shares = np.array([values for _, values in found])
+        if (
+            np.nanmax(np.abs(shares.sum(axis=0) - 1), initial=0) > _ROUNDED_SHARES
+            or np.ptp(np.isnan(shares) * 1, axis=0).any()
+        ):
+            raise ValueError("The shares in calibrate_to must sum to one in each group.")
+        return found[0][0], shares / shares.sum(axis=0)
 
     def targets(self, known: Any) -> tuple[Groups, Array]:
         """Return the groups whose means are `known`, and those means, standardised."""

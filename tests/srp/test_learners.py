@@ -144,5 +144,7 @@ def test_the_forests_arrays_predict_as_scikit_learns_trees_do(poll):
     survey = read_survey(*poll[:2], None, "state", "raise", 5, 0)[1]
     points = survey.encoding.compact(survey.values)
     forest = RandomForestRegressor(5, random_state=0).fit(points, survey.y)
-    found = ForestModel.of(survey.encoding, forest, size=2).predict(survey.values)
+    found = ForestModel.of(survey.encoding, [tree.tree_ for tree in forest], size=2).predict(
+        survey.values
+    )
     assert_allclose(found, forest.predict(points))

@@ -32,6 +32,11 @@ class Hyperprior:
         """Return the prior under which the mode is the maximum of the evidence."""
         return cls(np.zeros(size), np.zeros(size))
 
+    def extended(self, centre: Array) -> "Hyperprior":
+        """Add weak priors around the starting values of a likelihood's own parameters."""
+        precision = np.full(len(centre), _OTHER_SD**-2)
+        return Hyperprior(np.append(self.centre, centre), np.append(self.precision, precision))
+
     def log_density(self, theta: Array) -> float:
         """Return the log density, up to a constant."""
         return -0.5 * float(self.precision @ (theta - self.centre) ** 2)

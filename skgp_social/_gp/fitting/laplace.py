@@ -3,15 +3,16 @@
 Each Newton step is a regression of a working response with noise 1 / W, so every solver serves.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from ..._likelihoods import Likelihood
-from ..._typing import Array
+from ..._typing import Array, Indices
 from ..posterior import Observations, Posterior
-from ..solvers import factor_blocks
+from ..solvers import Factoriser, factor_blocks
 from .objective import LogPosterior
 from .optimizers import Point
 
@@ -31,10 +32,12 @@ _PARAMETER_RANGE = 12.0
 class LaplaceLogPosterior(LogPosterior):
     """Theta is the kernel's, followed by that of the `likelihood`.
 
-    Each search for the latent mode starts from the last one.
+    The likelihood sees the latent values plus a known `offset`. Each search for the latent mode
+    starts from the last one.
     """
 
     likelihood: Likelihood = field(kw_only=True)
+    offset: Array = field(kw_only=True)
     last_mode: list[Array] = field(default_factory=list, init=False)
 
     @property
@@ -45,6 +48,9 @@ class LaplaceLogPosterior(LogPosterior):
     def bounds(self) -> Array:
         own = self.likelihood.theta[:, None] + [-_PARAMETER_RANGE, _PARAMETER_RANGE]
         return np.vstack([super().bounds, own])
+
+    def at_rows(self, factorise: Factoriser, rows: Indices) -> Self:
+        return replace(self, factorise=factorise, y=self.y[rows], offset=self.offset[rows])
 
     def likelihood_at(self, theta: Array) -> Likelihood:
         """Return the likelihood with its own part of `theta`."""
@@ -65,7 +71,7 @@ class LaplaceLogPosterior(LogPosterior):
             solver, (working, noise) = posterior.solver, posterior.observations.sites
             latent = working - noise * posterior.fit.alpha
             spread = np.sqrt(np.maximum(noise * (1 - noise * solver.inverse_diagonal()), 0.0))
-            score, curvature = likelihood.average_derivatives(self.y, latent, spread)
+            score, curvature = likelihood.average_derivatives(self.y, self.offset + latent, spread)
             precision = (1 - _DAMPING) / noise + _DAMPING * scale * curvature
             pull = (1 - _DAMPING) * posterior.fit.alpha + _DAMPING * scale * score
             seen = Observations(latent + pull / precision, variances=1 / precision)
@@ -81,11 +87,13 @@ class LaplaceLogPosterior(LogPosterior):
     def _mode(
         self, theta: Array, tolerance: float, tangents: bool, weights: Array | float = 1.0
     ) -> tuple[Posterior, Array]:
-        """Return the approximation, and the latent values at which it was taken."""
+        """Return the approximation, and the likelihood's argument at which it was taken."""
         params, likelihood = self.kernel_params(theta), self.likelihood_at(theta)
-        latent = self.last_mode[0] if self.last_mode else np.zeros(len(self.y))
+        latent = (
+            self.last_mode[0] if self.last_mode else likelihood.rough_latent(self.y) - self.offset
+        )
         for n_steps in range(_MOST_STEPS):
-            around, derivatives = latent, likelihood.derivatives(self.y, latent)
+            around, derivatives = latent, likelihood.derivatives(self.y, self.offset + latent)
             noise = 1 / (weights * derivatives.curvature)
             working = derivatives.working_response(latent)
             if n_steps == 0:
@@ -102,9 +110,9 @@ class LaplaceLogPosterior(LogPosterior):
                 break
         self.last_mode[:] = [latent]
         volume = solver.log_determinant - np.log(noise).sum()
-        log_likelihood = likelihood.log_density(self.y, latent).sum()
+        log_likelihood = likelihood.log_density(self.y, self.offset + latent).sum()
         fit = fit._replace(log_evidence=float(log_likelihood - 0.5 * (fit.alpha @ latent + volume)))
-        return Posterior(solver, Observations(working, variances=noise), fit), around
+        return Posterior(solver, Observations(working, variances=noise), fit), self.offset + around
 
     def _evidence(self, theta: Array, tolerance: float) -> Point:
         """Add to the regression's gradient what the shift of the mode does to the volume."""

@@ -1,11 +1,12 @@
 """The log posterior of a regression's hyperparameters, as the search needs it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from ..._typing import Array
+from ..._typing import Array, Indices
 from ..model import Model
 from ..posterior import Observations, Posterior
 from ..solvers import Factoriser
@@ -49,6 +50,10 @@ class LogPosterior:
     def bounds(self) -> Array:
         """The bounds on theta."""
         return self.model.expression.bounds
+
+    def at_rows(self, factorise: Factoriser, rows: Indices) -> Self:
+        """Return this objective on some `rows`, whose model `factorise` has."""
+        return replace(self, factorise=factorise, y=self.y[rows])
 
     def kernel_params(self, theta: Array) -> Array:
         """Return the kernel's hyperparameters, which come first in `theta`."""

@@ -80,7 +80,7 @@ class Search:
         thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
         if enough or (len(y) >= fewest_rows and not warm):
             pilot, rows = model.subset(pilot_rows(model, y, thinning))
-            smaller = replace(objective, factorise=Factoriser(pilot, factorise.name), y=y[rows])
+            smaller = objective.at_rows(Factoriser(pilot, factorise.name), rows)
             found = self._search(smaller, start, rough or not enough, warm)
             if enough:
                 return found

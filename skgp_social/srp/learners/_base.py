@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
@@ -11,29 +11,10 @@ from ..._effects import Estimator, FittedModel, ScoreMixin
 from ..._storage import stored
 from ..._threads import one_thread
 from ..._typing import Array, Key, TableLike, VectorLike
-from .._encoding import Encoding
-from .._survey import Survey, read_survey
+from .._answers import train_each
+from .._survey import Fitted, Survey, Trained, read_survey
 
 TUNINGS = ("fast", "paper")
-
-
-class Fitted(Protocol):
-    """A fitted learner."""
-
-    @property
-    def encoding(self) -> Encoding:
-        """The survey's predictors and outcome."""
-
-    def predict(self, values: Array) -> Array:
-        """Return the mean of the standardised outcome at encoded rows."""
-
-
-class Trained(NamedTuple):
-    """A learner fitted to all rows, its predictions of rows that it had not seen, its settings."""
-
-    model: Fitted
-    out_of_fold: Array
-    settings: dict[str, Any]
 
 
 @stored("learner")
@@ -52,8 +33,8 @@ class LearnerModel(FittedModel):
 class SurveyLearner(ScoreMixin, RegressorMixin, Estimator[LearnerModel], ABC):
     """A regressor that encodes a survey and tunes itself by cross-validation.
 
-    For a two-valued outcome it predicts the probability. Inside a stack, the stack's `area`,
-    `cv`, `missing` and `random_state` apply.
+    For a two-valued outcome it predicts the probability, and for several answers each one's. Inside
+    a stack, the stack's `area`, `cv`, `missing` and `random_state` apply.
 
     Parameters
     ----------
@@ -119,14 +100,14 @@ class SurveyLearner(ScoreMixin, RegressorMixin, Estimator[LearnerModel], ABC):
 
         Returns
         -------
-        ndarray of shape (n_rows,)
+        ndarray of shape (n_rows,), or (n_rows, n_answers)
         """
         rows, learner = self._new_rows(X), self._model.learner
-        return rows.align(learner.encoding.restore(learner.predict(rows.values)))
+        return rows.align(learner.encoding.restore(learner.predict(rows.values)).T)
 
 
 def train(learner: SurveyLearner, survey: Survey) -> Trained:
     """Train on one thread, so that parallel fits neither compete nor differ from serial ones."""
     check_choice("tuning", learner.tuning, TUNINGS)
     with one_thread():
-        return learner._train(survey)
+        return train_each(learner._train, survey)

@@ -14,9 +14,9 @@ from ..._resources import chunks, progress
 from ..._storage import stored
 from ..._typing import Array
 from .._encoding import Encoding
-from .._survey import Survey
+from .._survey import Survey, Trained
 from .._xgboost import require_xgboost
-from ._base import SurveyLearner, Trained
+from ._base import SurveyLearner
 
 _OBJECTIVES = {"gaussian": "reg:squarederror", "bernoulli": "binary:logistic"}
 # Survey predictors have few values, so finer histograms only cost time.

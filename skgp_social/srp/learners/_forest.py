@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestRegressor
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
 
 from ..._arrays.groups import distinct_rows
 from ..._resources import chunks
 from ..._storage import stored
 from ..._typing import Array, Indices
 from .._encoding import Encoding
-from .._survey import Survey
-from ._base import SurveyLearner, Trained
+from .._survey import Survey, Trained
+from ._base import SurveyLearner
 
 # In a stack, more trees than the fast setting's no longer change the areas' estimates.
 _N_TREES = {"fast": 40, "paper": 500}
@@ -48,26 +49,31 @@ class ForestLearner(SurveyLearner):
             sizes = np.unique(
                 np.geomspace(n**0.5 / 2, n**_LARGEST_POWER, _FAST_STEPS).astype(int) + 1
             )
-        forest = RandomForestRegressor(
-            _N_TREES[self.tuning],
-            min_samples_split=max(sizes[0], 2),
-            min_samples_leaf=max(int(_LEAF_SHARE * sizes[0]), 1),
-            max_features=_FEATURES_PER_SPLIT,
-            max_samples=max(int(_ROWS_PER_TREE * n), 2),
-            random_state=survey.seed,
-        ).fit(points, survey.y.astype(np.float32), survey.weights)
-
-        tables = [_cut_back(tree.tree_, sizes) for tree in forest.estimators_]
+        rng, trees = np.random.RandomState(survey.seed), []
+        drawn = np.arange(n) if survey.clusters is None else survey.clusters
         sums, counts = np.zeros((n, len(sizes))), np.zeros((n, 1))
-        for tree, table, bag in zip(
-            forest.estimators_, tables, forest.estimators_samples_, strict=True
-        ):
-            out = np.flatnonzero(np.bincount(bag, minlength=n) == 0)
-            sums[out] += table[tree.apply(points[out], check_input=False)]
+        for _ in range(_N_TREES[self.tuning]):
+            # Whole clusters are drawn, with equal chances, so that heavy rows are out of bag too.
+            draws = rng.randint(
+                drawn.max() + 1, size=max(int(_ROWS_PER_TREE * (drawn.max() + 1)), 2)
+            )
+            copies = np.bincount(draws, minlength=n)[drawn]
+            tree = DecisionTreeRegressor(
+                min_samples_split=max(sizes[0], 2),
+                min_samples_leaf=max(int(_LEAF_SHARE * sizes[0]), 1),
+                max_features=_FEATURES_PER_SPLIT,
+                random_state=rng,
+            )
+            with config_context(skip_parameter_validation=True):
+                trees.append(
+                    tree.fit(points, survey.y, copies * survey.weights, check_input=False).tree_
+                )
+            out = np.flatnonzero(copies == 0)
+            sums[out] += _cut_back(trees[-1], sizes)[trees[-1].apply(points[out])]
             counts[out] += 1
         tried = np.where(counts > 0, sums / counts.clip(min=1), survey.mean).T
         best = survey.loss(tried).argmin()
-        model = ForestModel.of(survey.encoding, forest, sizes[best])
+        model = ForestModel.of(survey.encoding, trees, sizes[best])
         return Trained(model, tried[best], {"min_node_size": int(sizes[best])})
 
 
@@ -92,9 +98,8 @@ class ForestModel:
     means: Array
 
     @classmethod
-    def of(cls, encoding: Encoding, forest: RandomForestRegressor, size: int) -> "ForestModel":
-        """Take the trees of a `forest`, with no split of a node smaller than `size`."""
-        trees = [tree.tree_ for tree in forest.estimators_]
+    def of(cls, encoding: Encoding, trees: list[Any], size: int) -> "ForestModel":
+        """Take scikit-learn's `trees`, with no split of a node smaller than `size`."""
         roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
         parts = []
         for root, tree in zip(roots, trees, strict=True):

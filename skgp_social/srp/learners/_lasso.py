@@ -14,9 +14,9 @@ from ..._resources import chunks
 from ..._storage import stored
 from ..._typing import Array, Mask
 from .._encoding import Encoding
-from .._survey import Survey
+from .._survey import Survey, Trained
 from .._terms import Terms
-from ._base import SurveyLearner, Trained
+from ._base import SurveyLearner
 
 # Smaller areas have too few respondents ever to be selected.
 _MOST_AREAS = 100

@@ -4,15 +4,15 @@ import numpy as np
 
 from .._mixed_fit import MixedModelFitter, Prior
 from .._mixed_model import MixedModel
-from .._survey import Survey
+from .._survey import Survey, Trained
 from .._terms import Terms
-from ._base import SurveyLearner, Trained
+from ._base import SurveyLearner
 
 # By likelihood: scales are in log odds, or else in the outcome's standard deviations.
 # Intervals need looser priors than predictions do, because a survey with few respondents per area
 # hardly detects how much areas differ. Both were calibrated on the CES and on `make_survey`.
 _FOR_PREDICTION = {"bernoulli": Prior(0.35, 1.0, 0.1), "gaussian": Prior(0.35, 0.22, 0.042)}
-_FOR_INTERVALS = {"bernoulli": Prior(1.0, 1.0, 0.3), "gaussian": Prior(1.0, 0.6, 0.126)}
+_FOR_INTERVALS = {"bernoulli": Prior(1.0, 1.0, 0.4), "gaussian": Prior(1.0, 0.6, 0.126)}
 # With an exponent of zero the scales only set where the search starts.
 _CLASSICAL = Prior(0.0, 0.5, 0.2)
 
@@ -42,7 +42,8 @@ class DeepMultilevelLearner(SurveyLearner):
 
 def uncertainty_model(survey: Survey) -> MixedModel:
     """Return the deep model whose posterior gives a stack its intervals."""
-    return _deep_fitter(survey, _FOR_INTERVALS).fit()
+    fitter = _deep_fitter(survey, _FOR_INTERVALS)
+    return fitter.with_doubt(fitter.fit())
 
 
 def _deep_fitter(survey: Survey, priors: dict[str, Prior]) -> MixedModelFitter:

@@ -12,8 +12,8 @@ from ..._resources import chunks
 from ..._storage import stored
 from ..._typing import Array, Indices
 from .._encoding import DECIMALS, Encoding
-from .._survey import Survey
-from ._base import SurveyLearner, Trained
+from .._survey import Survey, Trained
+from ._base import SurveyLearner
 
 # The grid of Ornstein's supplement, Table 3, and a coarser one over the same range.
 _SIZES = {"fast": np.array([20, 40, 80, 160, 305]), "paper": np.arange(20, 306, 15)}
