@@ -17,7 +17,7 @@ from skgp_social.srp._mixed_fit import MixedModelFitter, Prior
 from skgp_social.srp._survey import read_survey
 from skgp_social.srp._terms import Terms
 
-PRIORS = [Prior(*values) for values in product([0.35, 1.0], [0.3, 1.0], [0.05, 0.1, 0.25])]
+PRIORS = [Prior(*values) for values in product([0.35, 0.7], [0.3, 1.0], [0.1, 0.2], [1, 2])]
 # The accuracy benchmark uses the seeds below this.
 FIRST_SEED = 1000
 

@@ -40,5 +40,5 @@ def state_means(y):
 def survey(seed, n, outcome):
     """Return X, y, the frame and the truth."""
     (X, everything, frame), (column, answer) = population(), OUTCOMES[outcome]
-    y, rows = 1 * (everything[column] == answer), X.sample(n, random_state=seed).index
+    y, rows = (everything[column] == answer).astype(int), X.sample(n, random_state=seed).index
     return X.loc[rows], y[rows], frame, state_means(y)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import peers
 from harness import rmse, show, simulate, timed
-from scipy.special import expit
+from scipy import special
 
 from skgp_social import PanelGPClassifier, PanelGPCountRegressor, PanelGPOrdinalClassifier
 from skgp_social.datasets import make_count_panel, make_ordinal_panel
@@ -55,7 +55,7 @@ def answers(seed, design):
 def rare(seed):
     rng, (unit, time) = np.random.default_rng(seed), np.divmod(np.arange(800), 8)
     X = pd.DataFrame({"unit": unit, "time": time, "x0": rng.normal(size=800)})
-    chance = expit(0.5 * X["x0"] - 4.2 + rng.normal(0, 0.5, 100)[unit])
+    chance = special.expit(0.5 * X["x0"] - 4.2 + rng.normal(0, 0.5, 100)[unit])
     table = effect(PanelGPClassifier, X, rng.random(800) < chance)
     arms = np.arange(200) % 2
     trial = PanelGPClassifier().fit(

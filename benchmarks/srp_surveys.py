@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from harness import show, simulate
 from peers import run_r
-from scipy.special import expit
+from scipy import special
 
 from skgp_social import StackedRegressionPoststratifier
 
@@ -101,9 +101,11 @@ def sample(seed, n=1500, level=-0.5, weight_sd=0.0, cluster_sd=0.0, n_sampled=40
     X = cells.iloc[rows].assign(**({"village": np.arange(n) // 20} if cluster_sd else {}))
     model = stack(cluster="village" if cluster_sd else None)
     model.fit(
-        X, rng.random(n) < expit(odds.to_numpy()[rows] + shocks), rng.lognormal(0, weight_sd, n)
+        X,
+        rng.random(n) < special.expit(odds.to_numpy()[rows] + shocks),
+        rng.lognormal(0, weight_sd, n),
     )
-    chances = expit(odds.to_numpy()[:, None] + rng.normal(0, cluster_sd, 2000))
+    chances = special.expit(odds.to_numpy()[:, None] + rng.normal(0, cluster_sd, 2000))
     frame = cells.assign(count=1)
     return {
         "areas": covers(model.poststratify(frame), chances.reshape(40, -1).mean(axis=1)),

@@ -79,9 +79,7 @@ SAME_AS_CLEAN = {
     "objects": lambda d: d.astype(object),
     "narrow": lambda d: d.astype({"x": "float32", "z": "float32", "flag": bool, "id": "uint8"}),
     "categories": lambda d: d.astype({"id": "category", "flag": "category"}),
-    "reversed and unused categories": lambda d: d.assign(
-        kind=pd.Categorical(d["kind"], list("zéba"))
-    ),
+    "unused categories": lambda d: d.assign(kind=pd.Categorical(d["kind"], list("zabé"))),
     "text ids": lambda d: d.assign(id=[f"Ελλάδα {99 - i}" for i in d["id"]]),
     "calendar years": lambda d: d.assign(year=d["year"] + 2000),
     "columns reordered": lambda d: d[d.columns[::-1]],
@@ -110,7 +108,7 @@ def test_an_array_with_positions(case):
         for k, v in case.estimator.get_params().items()
         if v in list(case.X)
     }
-    table = case.fit(case.X.to_numpy(), **roles).marginal_effects(variables=[3, 4, 5])
+    table = case.fit(case.X.to_numpy(), **roles).marginal_effects(variables=[3, 4, 5], horizon=0)
     assert_allclose(table[["estimate", "std_error"]], case.effects, rtol=1e-4, atol=1e-6)
 
 

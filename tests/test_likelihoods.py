@@ -59,7 +59,11 @@ def test_laplace_learns_a_likelihoods_own_parameter(solver):
     X, y, kernel = rng.normal(size=(40, 2)), rng.normal(size=40), 2.0 * RBF([1.0, 3.0])
     model = arrange(X, np.empty((40, 0)), compile_kernel(kernel, X), None, None)
     objective = LaplaceLogPosterior(
-        Factoriser(model, solver), y[model.order], Hyperprior.flat(4), likelihood=Gaussian(0.3)
+        Factoriser(model, solver),
+        y[model.order],
+        Hyperprior.flat(4),
+        likelihood=Gaussian(0.3),
+        offset=np.zeros(40),
     )
     point = objective(objective.start, 1e-9)
     oracle = GaussianProcessRegressor(kernel + WhiteKernel(0.3), optimizer=None, alpha=0).fit(X, y)

@@ -38,6 +38,8 @@ def load_skops(data):
 
 DUMP = {"pickle": pickle.dumps, "joblib": dump_joblib, "skops": skops.io.dumps}
 LOAD = {"pickle": pickle.loads, "joblib": lambda b: joblib.load(io.BytesIO(b)), "skops": load_skops}
+# The first stage of a fuzzy design has its own fit, and uneven weights cost degrees of freedom.
+CORRECTED = {"fuzzy/jump", "fuzzy/marginal_effects", "fuzzy/grouped effects"}
 
 
 @pytest.fixture(scope="module", params=sorted(FOLDER.glob("format_*")), ids=lambda path: path.name)
@@ -59,15 +61,10 @@ def test_released_files_give_the_answers_that_they_gave(released, loader):
         assert_array_equal(again.predict(CASES[name].X), model.predict(CASES[name].X))
         for question, found in answers(model, CASES[name].X).items():
             key = f"{name}/{question}"
-            if key == "fuzzy/jump" and "format_1" in str(expected["folder"]):
-                continue  # Its first stage is now fitted on its own.
+            if key in CORRECTED and expected["folder"] == "format_1":
+                continue
             # An old fit keeps its estimates, but gets today's allowance for sharp bends.
-            step = (
-                4
-                if question in ("first_difference", "response_curve")
-                or (name == "fuzzy" and "effects" in question)
-                else 1
-            )
+            step = 4 if question in ("first_difference", "response_curve") else 1
             assert_allclose(found[::step], expected[key][::step], 1e-6, 1e-6, err_msg=key)
 
 
@@ -81,7 +78,7 @@ def test_released_models_answer_the_other_methods_and_fit_again(released):
     assert panel.sample_y(X, 2).shape == (len(X), 2)
     assert panel.second_difference(("x", 0, 1), ("kind", "a", "b"))["std_error"].item() > 0
     assert rd.robustness()["estimate"][0] == pytest.approx(rd.first_difference()["estimate"][0])
-    assert rd.power(50.0, n_draws=2, random_state=0)["power"].item() == 1
+    assert rd.power(50.0, n_draws=2, random_state=0)["coverage"].item() == 1
     assert stack.sample_estimates(frame, 3).shape == (3, len(stack.compare_learners(frame)))
     assert panel.fit(X, CASES["panel"].y).score(X, CASES["panel"].y) > 0.5
 

@@ -6,8 +6,10 @@ from sklearn.utils.estimator_checks import (
 
 import skgp_social
 
-# The checks' data often lies on one side of the cutoff.
-pytestmark = pytest.mark.filterwarnings("ignore:There is no effect to estimate")
+# The checks' data often lies on one side of the cutoff, and their labels declare no order.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:There is no effect to estimate", "ignore:The answers are taken in the order"
+)
 
 ESTIMATORS = [kind() for kind in vars(skgp_social).values() if isinstance(kind, type)]
 SAMPLING_WEIGHTS = {

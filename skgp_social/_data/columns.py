@@ -221,7 +221,9 @@ def learn_outcome(series: pd.Series, kind: Outcome) -> Column:
         return Column(series.name)
     values, declared = distinct(series)[1], isinstance(series.dtype, pd.CategoricalDtype)
     is_number = type_of(values) in NUMBERS and not declared
-    fractional = is_number and type_of(values) == "floating" and (values % 1 != 0).any()
+    fractional = (
+        is_number and type_of(values) == "floating" and (values.to_numpy(float) % 1 != 0).any()
+    )
     found = "is continuous" if fractional else f"has {len(values):,} class(es)"
     if kind == "binary" and len(values) != 2:
         raise ValueError(

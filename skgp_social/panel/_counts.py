@@ -17,6 +17,7 @@ from .._reporting import Summary
 from .._typing import Array, Key, TableLike
 from ._estimator import PanelGP
 from ._fitting import LatentScale
+from ._model import PanelModel
 from ._prior import log_exposure
 from ._report import summarise
 
@@ -214,7 +215,10 @@ class PanelGPCountRegressor(ScoreMixin, RegressorMixin, PanelGP):
         check_choice("scale", scale, ("count", "log"))
         if scale == "count":
             return self
-        return clone(self)._keep(replace(self._fitted(), likelihood=Gaussian()))
+        return clone(self)._read_as_gaussian(self._fitted())
+
+    def _read_as_gaussian(self, model: PanelModel) -> Self:
+        return self._keep(replace(model, likelihood=Gaussian()))
 
     def _roles(self) -> dict[str, Role]:
         return super()._roles() | {"exposure": Role(self.exposure, "number")}

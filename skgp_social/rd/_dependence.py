@@ -15,10 +15,15 @@ _MOST_SCORES, _FEWEST_SCORES = 1000, 40
 # It counts once it is this many standard errors from none, so that it seldom does by chance.
 _SIGNIFICANT = 2.5
 _LARGEST_AUTOCORRELATION = 0.95
+# The median of a squared standard normal, and the relative standard error of one observation of it.
+_MEDIAN_SQUARE, _MEDIAN_ERROR = 0.455, 2.5
 
 
-def dependence(study: Study, residuals: Array, leverages: Array) -> float:
-    """Return the factor by which such errors inflate the variance of a local mean."""
+def dependence(study: Study, adjusted: Array, residuals: Array, leverages: Array) -> float:
+    """Return the factor by which such errors inflate the variance of a local mean.
+
+    `adjusted` is the outcome less the covariates' part.
+    """
     distance = np.abs(study.score)
     rows = np.arange(len(distance))
     if len(rows) > _MOST_SCORES:
@@ -26,18 +31,26 @@ def dependence(study: Study, residuals: Array, leverages: Array) -> float:
         has_ties = len(np.unique(study.score[near])) < _MOST_SCORES / 2
         rows = rows if has_ties else rows[near]
     cells, scores = pd.factorize(study.score[rows], sort=True)
-    kept = np.sort(np.argsort(np.abs(scores))[:_MOST_SCORES])
-    if len(kept) < _FEWEST_SCORES:
+    if len(scores) < _FEWEST_SCORES:
         return 1.0
+    kept = np.sort(np.argsort(np.abs(scores))[:_MOST_SCORES])
     terms = (study.weights * residuals)[rows]
     sums, squares, fitted, sizes = (
         np.bincount(cells, values)[kept] for values in (terms, terms**2, leverages[rows], None)
     )
     df, factor = max(np.sum(1 - fitted.clip(max=1)), 1.0), 1.0
     if len(rows) > 2 * len(scores):
-        chance = squares * (1 - fitted.clip(max=1)) / (1 - fitted / sizes).clip(0.1)
-        factor = np.sum(sums**2 / sizes) / (np.sum(chance / sizes) or 1.0)
-        factor = factor if factor > 1 + _SIGNIFICANT * np.sqrt(2 / df) else 1.0
+        sizes_by_weight, totals = (
+            np.bincount(cells, v[rows])[kept] for v in (study.weights, study.weights * adjusted)
+        )
+        variances = (
+            np.mean((squares - sums**2 / sizes) / np.maximum(sizes - 1, 1))
+            * sizes
+            / sizes_by_weight**2
+        )
+        factor = _roughness(scores[kept], totals / sizes_by_weight, variances)
+        if factor < 1 + _SIGNIFICANT * _MEDIAN_ERROR / np.sqrt(len(kept)):
+            return 1.0
     steps = sums / np.sqrt(sizes)
     # The spline has taken the slowest waves, and with them part of the autocorrelation.
     taken = 1 - df / len(kept)
@@ -45,4 +58,17 @@ def dependence(study: Study, residuals: Array, leverages: Array) -> float:
     if seen + taken < _SIGNIFICANT / np.sqrt(df):
         return float(factor)
     rho = min(seen + taken * (1 + 2 * seen), _LARGEST_AUTOCORRELATION)
+    # Autocorrelation hides this much of the errors from a comparison of neighbours.
+    factor /= 1 - rho if factor > 1 else 1
     return float(factor * (1 + rho) / (1 - rho))
+
+
+def _roughness(scores: Array, means: Array, variances: Array) -> float:
+    """Return how far the scores' means lie off the line between their neighbours, over chance.
+
+    A spline's residuals would not do, since with many rows its own misfit is larger than chance.
+    """
+    near = (scores[2:] - scores[1:-1]) / (scores[2:] - scores[:-2])
+    gaps = means[1:-1] - near * means[:-2] - (1 - near) * means[2:]
+    chance = variances[1:-1] + near**2 * variances[:-2] + (1 - near) ** 2 * variances[2:]
+    return float(np.median(gaps**2 / chance) / _MEDIAN_SQUARE) if chance.all() else 1.0

@@ -16,9 +16,11 @@ from ._identification import obstacle
 from ._study import Settings, Study
 
 _NUMBERS = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]
-# From so many rows, this nearest share of them is tried alone if shape is more than half of the
-# variance, and is used if it halves the variance.
+# From so many rows, this nearest share of them is used alone if that halves the variance.
 _FEWEST_TO_NARROW, _NEAREST_SHARE, _LARGE_GAIN = 2000, 0.25, 2.0
+# They are tried once a jump has this many times the variance of the mean of all rows. A quadratic
+# through them would have 150 times it.
+_SWOLLEN = 400
 # Staiger and Stock's (1997) rule of thumb.
 _WEAK_F = 10
 
@@ -45,9 +47,8 @@ def jump(curves: Curves, order: int = 0) -> Jump:
     variance. If the nearest rows alone then give a much smaller one, they are used alone.
     """
     study, found = curves.study, Jump(curves.contrasts(curves.splines.discontinuity(order)), curves)
-    parts = found.estimates.variance_parts()
-    is_swollen = parts["posterior"][0] > _LARGE_GAIN * parts["noise"][0]
-    if curves.settings.plug_in or len(study.y) < _FEWEST_TO_NARROW or not is_swollen:
+    is_swollen = found.estimates.marginal().variance[0] * curves.precision.sum() > _SWOLLEN
+    if order or curves.settings.plug_in or len(study.y) < _FEWEST_TO_NARROW or not is_swollen:
         return found
     distance = np.abs(study.score)
     rows = np.flatnonzero(distance <= np.quantile(distance, _NEAREST_SHARE))
@@ -79,6 +80,10 @@ def effect(curves: Curves, level: float, order: int = 0) -> dict[str, Any]:
     """
     if curves.study.take_up is None:
         return discontinuity(curves, level, order)
+    take_up, treated = curves.study.take_up, curves.study.treated
+    if order == 0 and np.ptp(take_up[treated]) == np.ptp(take_up[~treated]) == 0:
+        dose = take_up[treated][0] - take_up[~treated][0]
+        return jump(curves).estimates.marginal().scaled(1 / dose).row(level)
     stages = jump(curves, order), jump(first_stage(curves), order)
     mean, variance, df = np.hstack([np.broadcast_arrays(*s.estimates.marginal()) for s in stages])
     top, bottom = (stage.influence(curves.study, order) for stage in stages)

@@ -119,8 +119,11 @@ class Pilot:
             max(observed - 2 * _CHANCE_SPREAD * (np.count_nonzero(df > _NO_DF) - 1), 0.0) / df.sum()
         )
         variances = pooled * np.exp(logs * real / (real + 2 / df))
+        adjusted = study.adjusted(study.y, self.slope_weights)[0]
         unseen = (
-            dependence(study, self.residuals, self.leverages) if study.clusters is None else 1.0
+            dependence(study, adjusted, self.residuals, self.leverages)
+            if study.clusters is None
+            else 1.0
         )
         variances *= unseen * self._design_effect(study, splines, basis)
         return Noise(variances[bands], float(variances[nearest].mean()), unseen, float(kurtosis))

@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._typing import Array, Mask
 from ._curves import Curves
-from ._effect import refit
+from ._effect import effect, refit
 from ._study import Settings, Study
 
 # Each side's tertiles keep a third of its rows beyond a false cutoff. Donuts go from the few rows
@@ -38,14 +38,14 @@ def robustness(
     cases = list(_cases(curves.study, curves.settings, covariates, placebos, donuts))
     results = Parallel(n_jobs)(delayed(refit)(*case[2:], level) for case in cases)
     rows = [{"check": c[0], "detail": c[1]} | row for c, row in zip(cases, results, strict=True)]
-    table = pd.DataFrame([*rows, _density(*everyone)])
+    main = {"check": "main", "detail": ""} | effect(curves, level) | {"n_rows": len(curves.study.y)}
+    table = pd.DataFrame([main, *rows, _density(*everyone)])
     return table.fillna({"note": ""})
 
 
 def _cases(
     study: Study, settings: Settings, names: list[str], placebos: Array | None, donuts: Array | None
 ) -> Iterator[tuple[str, str, Study, Settings]]:
-    yield "main", "", study, settings
     sharp, bare = replace(study, take_up=None), study.covariates[:, :0]
     if study.take_up is not None:
         yield "first stage", "", replace(sharp, y=study.take_up), settings

@@ -32,12 +32,14 @@ class Prior(NamedTuple):
 
     A positive exponent keeps it from collapsing to zero, as the maximum of the evidence often
     does (Chung, Rabe-Hesketh, Dorie, Gelman and Liu 2013). The terms' own scales are multiplied
-    by `term_scale`, and the areas' intercepts have `area_scale`.
+    by `term_scale`, and those of the area covariates' main effects by `place_factor` too. The
+    areas' intercepts have `area_scale`.
     """
 
     exponent: float
     term_scale: float
     area_scale: float
+    place_factor: float = 1.0
 
 
 class MixedModelFitter:
@@ -56,6 +58,7 @@ class MixedModelFitter:
         self.block_of = np.repeat(np.arange(len(terms.widths)), terms.widths)
         self.exponent = prior.exponent
         self.scales = np.append(prior.term_scale * terms.scales, prior.area_scale)
+        self.scales[terms.place_blocks] *= prior.place_factor
         start = self.likelihood.link(self.likelihood.clip_mean(survey.mean, _START_MARGIN))
         self._reweigh(np.full(n, start))
 

@@ -134,6 +134,14 @@ class Terms:
         """The prior scale of each entry of `widths`."""
         return np.array([b.scale for b in self.blocks] + [GEOGRAPHIC] * (self.surface is not None))
 
+    @property
+    def place_blocks(self) -> list[int]:
+        """The blocks that are main effects of area covariates."""
+        mains = (
+            (i, block.parts[0]) for i, block in enumerate(self.blocks) if len(block.parts) == 1
+        )
+        return [i for i, part in mains if self.parts[part].predictor.of_area]
+
     def matrix(self, values: Array) -> Array:
         """Return the design matrix of these rows."""
         # Built transposed, so that each column is written in one piece.

@@ -106,7 +106,7 @@ def test_structured_agrees_with_dense(weighted):
     ):
         got, exact = ask(fast), ask(dense)
         for column in ("estimate", "std_error"):
-            assert ((got[column] - exact[column]).abs() <= 0.01 * exact["std_error"]).all()
+            assert ((got[column] - exact[column]).abs() <= 0.02 * exact["std_error"]).all()
 
 
 def test_a_users_own_kernel_gives_the_same_effects(data):

@@ -52,6 +52,8 @@ def _table(n_units, n_periods):
     table["y"] = signal + 0.5 * rng.normal(size=n)
     table["vote"] = np.where(table["y"] + rng.logistic(size=n) > 1.5, "yes", "no")
     table["law"] = time >= 6 + unit % 6
+    table["events"] = np.exp(table["y"] / 2).round()
+    table["grade"] = pd.cut(table["y"], [-np.inf, 1, 3, np.inf], labels=["low", "mid", "high"])
     return table[np.arange(n) % 11 != 3].reset_index(drop=True)
 
 
@@ -86,6 +88,14 @@ def _cases():
         "fixed_effects": case(panel.linear("fixed", *ids), small, "unit time x kind"),
         "classifier": case(classifier(*ids), small, "unit time x", "vote", weighted=True),
         "classifier_low_rank": case(classifier(*ids), large, "unit time x", "vote"),
+        "counts": case(
+            sg.PanelGPCountRegressor(*ids, exposure="weight"), small, "unit time x weight", "events"
+        ),
+        "ordinal": case(sg.PanelGPOrdinalClassifier(*ids), small, "unit time x", "grade"),
+        "skewed": case(
+            panel(*ids, cluster="kind"), large.assign(x=np.exp(large["x"])), "unit time x kind"
+        ),
+        "stack_answers": case(stack(cluster="time"), large, f"{survey} time", "grade"),
         "policy": case(did(*ids, "law"), large, "unit time law x", weighted=True),
         "series": case(did(None, "time", "law"), large.query("unit == 'u0'"), "time law x"),
         "sharp": case(rd("x"), large, "x kind"),
@@ -134,7 +144,8 @@ def _ask(model, X):
     if hasattr(model, "poststratify"):
         frame = sg.frame_from_microdata(X)
         yield "poststratify", model.poststratify(frame)
-        yield "calibrated", model.poststratify(frame, by="kind", calibrate_to=0.4)
+        known = {"low": 0.3, "mid": 0.3, "high": 0.4} if len(model.answers_) > 2 else 0.4
+        yield "calibrated", model.poststratify(frame, by="kind", calibrate_to=known)
         yield "group_difference", model.group_difference(frame, "unit", "u1", "u2")
         yield "stack_weights", model.stack_weights_
 

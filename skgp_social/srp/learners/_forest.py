@@ -49,6 +49,8 @@ class ForestLearner(SurveyLearner):
             sizes = np.unique(
                 np.geomspace(n**0.5 / 2, n**_LARGEST_POWER, _FAST_STEPS).astype(int) + 1
             )
+        # Single precision drops the rounding that would break ties between splits.
+        y = survey.y.astype(np.float32)
         rng, trees = np.random.RandomState(survey.seed), []
         drawn = np.arange(n) if survey.clusters is None else survey.clusters
         sums, counts = np.zeros((n, len(sizes))), np.zeros((n, 1))
@@ -65,9 +67,7 @@ class ForestLearner(SurveyLearner):
                 random_state=rng,
             )
             with config_context(skip_parameter_validation=True):
-                trees.append(
-                    tree.fit(points, survey.y, copies * survey.weights, check_input=False).tree_
-                )
+                trees.append(tree.fit(points, y, copies * survey.weights, check_input=False).tree_)
             out = np.flatnonzero(copies == 0)
             sums[out] += _cut_back(trees[-1], sizes)[trees[-1].apply(points[out])]
             counts[out] += 1

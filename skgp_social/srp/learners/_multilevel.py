@@ -10,9 +10,10 @@ from ._base import SurveyLearner
 
 # By likelihood: scales are in log odds, or else in the outcome's standard deviations.
 # Intervals need looser priors than predictions do, because a survey with few respondents per area
-# hardly detects how much areas differ. Both were calibrated on the CES and on `make_survey`.
-_FOR_PREDICTION = {"bernoulli": Prior(0.35, 1.0, 0.1), "gaussian": Prior(0.35, 0.22, 0.042)}
-_FOR_INTERVALS = {"bernoulli": Prior(1.0, 1.0, 0.4), "gaussian": Prior(1.0, 0.6, 0.126)}
+# hardly detects how much areas differ. benchmarks/calibrate_srp.py chose the binary prior for
+# predictions, and benchmarks/srp_surveys.py checks the coverage of that for intervals.
+_FOR_PREDICTION = {"bernoulli": Prior(0.7, 1.0, 0.1), "gaussian": Prior(0.35, 0.22, 0.042)}
+_FOR_INTERVALS = {"bernoulli": Prior(1.0, 1.0, 0.4, 6.0), "gaussian": Prior(1.0, 0.6, 0.17, 6.0)}
 # With an exponent of zero the scales only set where the search starts.
 _CLASSICAL = Prior(0.0, 0.5, 0.2)
 
