@@ -42,7 +42,8 @@ def check(answer):
     if result is None:
         return "Not yet: answer() returns nothing."
     assert isinstance(result.cv, LastPeriodsSplit), "Random folds let a model see the future."
-    assert len(result.cv_results_["params"]) == 3, "Search over all three candidates."
+    tried = [type(value) for point in result.cv_results_["params"] for value in point.values()]
+    assert set(map(type, candidates)) <= set(tried), "Search over all three candidates."
     print(marginal_effects(result, X, variables="x0").round(3))
     return "Correct."
 

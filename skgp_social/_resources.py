@@ -1,6 +1,7 @@
 """How much memory a computation may take, and how a long one shows its progress."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,7 +13,7 @@ _BYTES_PER_FLOAT = 8
 # Four megabytes, which a processor's last cache holds.
 _CHUNK_FLOATS = 2**19
 # Shorter loops end before anyone would wonder about them.
-_LONG_SECONDS = 10
+_LONG_SECONDS = 3
 
 
 def affordable_floats() -> float:
@@ -36,6 +37,9 @@ def chunks(n_rows: int, width: int, fewest: int = 1) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def progress(steps: Iterable[Any], title: str, at_once: bool = False) -> Iterable[Any]:
-    """Show a progress bar over `steps`: `at_once`, or else when the loop has become long."""
-    return tqdm(steps, title, delay=0 if at_once else _LONG_SECONDS)
+def progress(steps: Iterable[Any] | None, title: str, at_once: bool = False) -> tqdm:
+    """Show a progress bar over `steps`: `at_once`, or else when someone has waited for a while."""
+    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return tqdm(
+        steps, title, delay=0 if at_once else _LONG_SECONDS, disable=not (at_once or is_watched)
+    )

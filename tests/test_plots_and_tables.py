@@ -5,8 +5,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import skgp_social as sg
 from skgp_social import plots
@@ -118,3 +122,59 @@ def test_latex_compiles(table, tmp_path):
         stdin=subprocess.DEVNULL,
     )
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_tables_rename_order_star_and_take_other_libraries():
+    X, y = sg.datasets.make_panel("confounded", random_state=0)
+    data = X.assign(y=y, size=X["unit"] % 5)
+    models = {
+        "ours": sg.PanelGPRegressor.linear("fixed", "unit", "time").fit(data.drop(columns="y"), y),
+        "statsmodels": smf.ols("y ~ x0 + x1 + x2 + C(unit) + C(time)", data).fit(),
+        "pyfixest": pytest.importorskip("pyfixest").feols("y ~ x0 + x1 + x2 | unit + time", data),
+    }
+    table = sg.effects_table(models, terms={"size": "Size", "x1": "Aid", "x0": "Trade"}, stars=True)
+    assert list(table.frame.index) == [
+        "Size",
+        "",
+        "Aid",
+        "",
+        "Trade",
+        "",
+        "Rows",
+        "Units",
+        "Periods",
+    ]
+    assert set(table.frame.loc["Trade"]) == {f"{models['statsmodels'].params['x0']:.3f}***"}
+    assert table.frame.loc["Size", "ours"] == "not identified [1]"
+    for text in (table.to_text(), table.to_markdown(), table.to_html(), table.to_latex()):
+        assert "fixed effects absorb it." in text
+    with pytest.raises(TypeError, match="a table with term, estimate"):
+        sg.effects_table(data)
+
+
+def test_a_summary_shows_the_degrees_of_freedom_and_the_kernel():
+    X, y = sg.datasets.make_panel("serial", n_units=6, random_state=0)
+    summary = sg.PanelGPRegressor("unit", "time", variance="cluster").fit(X, y).summary()
+    assert_allclose(summary.tables["Average effects"]["df"], 5)
+    assert "each unit; Matérn-3/2 in time" in list(summary.tables["Kernel"]["term"])
+    assert summary.facts["Units"] == "6, with 8 rows each"
+
+
+def test_displays_work_through_a_pipeline_and_need_a_fit():
+    X, y = sg.datasets.make_panel(n_units=8, n_periods=6, random_state=0)
+    model = make_pipeline(FunctionTransformer(), sg.PanelGPRegressor("unit", "time"))
+    calls = [
+        (plots.ResponseCurveDisplay, "x0"),
+        (plots.UnitTrendsDisplay, X),
+        (plots.EffectsDisplay, X),
+    ]
+    for display, argument in calls:
+        with pytest.raises(NotFittedError):
+            display.from_estimator(model, argument)
+    model.fit(X, y.rename("turnout"))
+    assert all(
+        "turnout" in display.from_estimator(model, given).outcome for display, given in calls
+    )
+    with pytest.raises(ValueError, match="set_output"):
+        make_pipeline(StandardScaler(), model[-1]).fit(X, y)

@@ -40,3 +40,8 @@ def check_number(name: str, value: Any, least: float, most: float = np.inf) -> N
     """Refuse a parameter that is out of range. scikit-learn's own check lets NaN pass."""
     if np.isnan(check_scalar(value, name, Real, min_val=least, max_val=most)):
         raise ValueError(f"{name} must be a number, not NaN.")
+
+
+def counted(number: Any, noun: str) -> str:
+    """Return "1 row" or "2,000 rows"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"

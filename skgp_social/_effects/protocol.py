@@ -49,6 +49,8 @@ class EffectModel(FittedModel, ABC):
 
     #: Whether the design itself names one effect, which ``first_difference()`` then gives.
     has_main_effect: ClassVar[bool] = False
+    #: The roles whose levels a table counts, each with its heading.
+    counted_roles: ClassVar[dict[str, str]] = {}
 
     @abstractmethod
     def contrast(self, contrast: Contrast, groups: Groups | None) -> JointEstimates:
@@ -75,9 +77,13 @@ class EffectModel(FittedModel, ABC):
         return self.design.schema.covariates
 
     @property
-    def n_rows(self) -> int:
-        """The number of rows that inform the effects."""
-        return len(self.design.y)
+    def sizes(self) -> dict[str, int]:
+        """How many rows inform the effects, and how many of each thing that groups them."""
+        found = {"Rows": len(self.design.y)}
+        for role, noun in self.counted_roles.items():
+            if (codes := self.design.codes(role)) is not None:
+                found[noun] = codes.max() + 1
+        return found
 
     @property
     def outcomes(self) -> list[Any]:

@@ -3,9 +3,26 @@
 from dataclasses import dataclass
 from html import escape
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtridf
 
 _NUMBER = "{:.4g}".format
+# A critical value this near the normal one stands for millions of degrees of freedom.
+_NEGLIGIBLE = 1e-6
+
+
+def with_df(table: pd.DataFrame) -> pd.DataFrame:
+    """Show the degrees of freedom behind a table's 95% intervals, which explain its p-values."""
+    critical = ((table["conf_high"] - table["estimate"]) / table["std_error"]).to_numpy()
+    is_normal = critical < ndtri(0.975) + _NEGLIGIBLE
+    table = table.copy()
+    table.insert(
+        table.columns.get_loc("p_value"),
+        "df",
+        np.where(is_normal, np.inf, stdtridf(0.975, critical).round(1)),
+    )
+    return table
 
 
 def without_mathematics(html: str) -> str:

@@ -1,7 +1,7 @@
 """A fitted policy evaluation."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class PolicyModel(EffectModel):
     engine: Controls | Series
 
     has_main_effect = True
+    counted_roles: ClassVar = {"unit": "Units", "time": "Periods", "cluster": "Clusters"}
 
     @classmethod
     def fit(cls, design: Design, settings: Settings, timing: Timing) -> Self:

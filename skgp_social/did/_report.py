@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from .._reporting import Summary
+from .._data.messages import counted
+from .._reporting import Summary, with_df
 from ._effects import effects
 from ._event_study import held_out, joint_p_value
 from ._model import PolicyModel
@@ -25,7 +26,7 @@ def summarise(model: PolicyModel, effect: pd.DataFrame, slopes: pd.DataFrame) ->
         title, n_never = "Difference-in-differences", np.sum(timing.onsets[:, 0] < 0)
         facts["Units"] = f"{len(timing.observed):,}, of which {n_never:,} are never treated"
     facts["Periods"] = f"{len(timing.times):,}"
-    facts["Treated rows"] = f"{len(rows):,}, from {n_cohorts:,} date(s) of onset"
+    facts["Treated rows"] = f"{len(rows):,}, with {counted(n_cohorts, 'date')} of onset"
     facts["Untreated rows"] = f"{timing.at_rows(timing.untreated).sum():,}"
     if omitted := model.omissions():
         facts["No counterfactual"] = omitted
@@ -39,8 +40,10 @@ def summarise(model: PolicyModel, effect: pd.DataFrame, slopes: pd.DataFrame) ->
     tables = {"Mean effect on treated rows": effect}
     if 1 < n_cohorts <= _MOST_LISTED_COHORTS:
         tables["By cohort"] = effects(model, "cohort", "mean", None, 0.95)
-    tables = {name: table.drop(columns="note", errors="ignore") for name, table in tables.items()}
-    return Summary(title, facts, tables | {"Covariates": slopes})
+    tables = {
+        name: with_df(table.drop(columns="note", errors="ignore")) for name, table in tables.items()
+    }
+    return Summary(title, facts, tables | {"Covariates": with_df(slopes)})
 
 
 def treatment_status(model: PolicyModel) -> pd.DataFrame:

@@ -5,6 +5,7 @@ Formulas follow Rasmussen and Williams (2006), section 4.2, in scikit-learn's pa
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ def _over(numerator: Array, distance: Array) -> Array:
 
 class Profile:
     """The function g, and its derivatives."""
+
+    name: ClassVar[str]
 
     def value(self, s: Array, shape: float) -> Array:
         """Return g(s)."""
@@ -38,6 +41,8 @@ class Profile:
 
 @dataclass(frozen=True)
 class _SquaredExponential(Profile):
+    name = "smooth"
+
     def value(self, s: Array, shape: float) -> Array:
         # The cap keeps subnormal numbers, which are very slow, out of later products.
         exponent = -0.5 * s
@@ -52,6 +57,8 @@ class _SquaredExponential(Profile):
 
 @dataclass(frozen=True)
 class _Matern12(Profile):
+    name = "Matérn-1/2"
+
     def value(self, s: Array, shape: float) -> Array:
         return np.exp(-np.sqrt(s))
 
@@ -61,6 +68,8 @@ class _Matern12(Profile):
 
 @dataclass(frozen=True)
 class _Matern32(Profile):
+    name = "Matérn-3/2"
+
     def value(self, s: Array, shape: float) -> Array:
         r = np.sqrt(3 * s)
         return (1 + r) * np.exp(-r)
@@ -75,6 +84,8 @@ class _Matern32(Profile):
 
 @dataclass(frozen=True)
 class _Matern52(Profile):
+    name = "Matérn-5/2"
+
     def value(self, s: Array, shape: float) -> Array:
         r = np.sqrt(5 * s)
         return (1 + r + r**2 / 3) * np.exp(-r)
@@ -90,6 +101,8 @@ class _Matern52(Profile):
 @dataclass(frozen=True)
 class _RationalQuadratic(Profile):
     """``shape`` is scikit-learn's ``alpha``."""
+
+    name = "rational quadratic"
 
     def value(self, s: Array, shape: float) -> Array:
         return np.exp(-shape * np.log1p(s / (2 * shape)))
@@ -107,6 +120,8 @@ class _RationalQuadratic(Profile):
 @dataclass(frozen=True)
 class _Periodic(Profile):
     """Distance is in periods, and ``shape`` is scikit-learn's ``length_scale``."""
+
+    name = "periodic"
 
     def value(self, s: Array, shape: float) -> Array:
         return np.exp(-2 * (np.sin(np.pi * np.sqrt(s)) / shape) ** 2)

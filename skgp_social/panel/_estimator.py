@@ -20,6 +20,7 @@ from .._threads import one_thread
 from .._typing import Key, TableLike, VectorLike
 from ._clusters import check_clusters
 from ._fitting import FitOptions, LatentScale, fit_panel
+from ._identification import refuse_names_of_units
 from ._mean import MEANS
 from ._model import PanelModel, Settings
 from ._prior import LINEAR_KERNELS, panel_roles
@@ -101,6 +102,7 @@ class PanelGP(EffectsEstimator[PanelModel], ABC):
         design = build_design(X, y, sample_weight, self._roles(), self.missing, self._outcome)
         refuse_wild_values(design)
         refuse_many_labels(design)
+        refuse_names_of_units(design)
         check_clusters(design)
         return self._fit(design)
 

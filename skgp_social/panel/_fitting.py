@@ -40,6 +40,8 @@ from ._warps import choose_warps
 _POSTERIOR_TOLERANCE = 1e-4
 # A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
 _EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
+# A unit's rows are factorised together, which takes a second at each step by this size.
+_LONGEST_UNIT = 3000
 
 
 class LatentScale(NamedTuple):
@@ -74,12 +76,13 @@ def fit_panel(
 
     Gaussian noise is a term of the kernel, so that regression needs no approximation.
     """
-    search = Search(str(options.optimizer), isinstance(options.kernel, Kernel), options.verbose)
     with one_thread():
         is_default = has_default_form(options.kernel, design, likelihood.is_linear)
         space = InputSpace.of(design, _layout(design, likelihood, is_default, scale, options))
         space = with_short_lags(space, scale.variance)
         kernel = _starting_kernel(space, options.kernel, scale, likelihood.is_linear)
+        names = _names(kernel) if isinstance(options.kernel, Kernel) else []
+        search = Search(str(options.optimizer), names, options.verbose)
         prepare = partial(
             _objective, kernel=kernel, likelihood=likelihood, scale=scale, options=options
         )
@@ -203,6 +206,11 @@ def _starting_kernel(
     return kernel + default_noise(scale.variance) if lacks_noise else kernel
 
 
+def _names(kernel: Kernel) -> list[str]:
+    """Return the name, as in ``get_params``, of each entry of theta."""
+    return [h.name for h in kernel.hyperparameters if not h.fixed for _ in range(h.n_elements)]
+
+
 def _objective(
     space: InputSpace,
     kernel: Kernel,
@@ -212,6 +220,11 @@ def _objective(
 ) -> tuple[LogPosterior, Array]:
     """Return the hyperparameters' log posterior, and the theta that the data's scale suggests."""
     model = space.arrange(kernel)
+    if (longest := model.batches[-1].size) > _LONGEST_UNIT and options.solver != "dense":
+        raise ValueError(
+            f"One unit has {longest:,} rows that no time column spreads out, and the limit is "
+            f"{_LONGEST_UNIT:,}. If there are few units, pass their ids as a category instead."
+        )
     scaled = scaled_hyperprior(model.expression, model.X, scale.variance)
     scaled = scaled if likelihood.is_linear else scaled.extended(likelihood.theta)
     prior = scaled if options.hyperpriors else Hyperprior.flat(len(scaled.centre))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._arrays.groups import Groups
+from .._data import Design
 from .._effects import Identification
 from .._typing import Array, Indices
 from ._space import InputSpace
@@ -10,6 +11,8 @@ from ._space import InputSpace
 _NOUNS = {"unit": "unit", "time": "period"}
 # Of a column's range. Smaller deviations from a mean come from computing it.
 _ROUNDING = 1e-9
+# So few indicators cost nothing, whatever they stand for.
+_FEW_UNITS = 20
 
 
 def identify(space: InputSpace, position: int, direction: Array, is_linear: bool) -> Identification:
@@ -49,3 +52,17 @@ def _is_constant_within(values: Array, codes: Indices) -> bool:
         return False
     deviations = values - (Groups.averaging(codes).matrix @ values)[codes]
     return bool(np.abs(deviations).max() <= _ROUNDING * np.ptp(values))
+
+
+def refuse_names_of_units(design: Design) -> None:
+    """Refuse a category that only spells the units out, and so gives each of many a regressor."""
+    units, schema = design.codes("unit"), design.schema
+    if units is None:
+        return
+    for position in schema.covariates:
+        is_as_fine = schema.n_categories(position) > max(units.max() / 2, _FEW_UNITS)
+        if is_as_fine and _is_constant_within(design.rows.values[:, position], units):
+            raise ValueError(
+                f"The column {schema.names[position]!r} only names the units, which the model "
+                "already tells apart. Drop it."
+            )

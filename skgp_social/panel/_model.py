@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -63,6 +63,8 @@ class PanelModel(EffectModel):
     space: InputSpace
     posterior: Mixture
     passed: Array | None = None
+
+    counted_roles: ClassVar = {"unit": "Units", "time": "Periods", "cluster": "Clusters"}
 
     def to_record(self) -> Record:
         """Leave out the features and the factorisations."""

@@ -100,6 +100,16 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
     n_iter_ : int
         How often the search evaluated the evidence.
 
+    See Also
+    --------
+    PanelGPCountRegressor, PanelGPClassifier, PanelGPOrdinalClassifier : For other outcomes.
+    GPDifferenceInDifferences : For a policy that some units adopt.
+
+    References
+    ----------
+    Prati, Chen, Montgomery and Garnett (2023), A Gaussian Process Framework for Structured,
+    Flexible, and Interpretable Machine-Learning Models.
+
     Examples
     --------
     >>> from skgp_social.datasets import make_panel
@@ -186,7 +196,8 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
         return_std, return_cov : bool, default=False
             Whether to return the posterior standard deviations, or the covariance, as well.
         include_noise : bool, default=False
-            Whether those describe a new observation rather than f.
+            Whether those describe a new observation rather than f. scikit-learn's
+            ``GaussianProcessRegressor`` includes the noise of a ``WhiteKernel``.
 
         Returns
         -------
@@ -306,7 +317,7 @@ class PanelGPRegressor(ScoreMixin, RegressorMixin, PanelGP):
             fixed = fixed.reindex(pd.MultiIndex.from_frame(effects[["term", "contrast"]]))
             after = effects.columns.get_loc("conf_high") + 1
             effects.insert(after, "fixed_effects", fixed["estimate"].to_numpy())
-            effects.insert(after + 1, "its_std_error", fixed["std_error"].to_numpy())
+            effects.insert(after + 1, "fixed_effects_error", fixed["std_error"].to_numpy())
         return summarise(model, "Panel Gaussian-process regression", self.bic_, effects)
 
     def _fixed_effects(self) -> "PanelGPRegressor":

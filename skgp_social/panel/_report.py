@@ -1,12 +1,20 @@
 """The summary of a panel model."""
 
+from textwrap import shorten
+
 import numpy as np
 import pandas as pd
 
 from .._data import Design
-from .._reporting import Summary
+from .._data.messages import counted
+from .._reporting import Summary, with_df
+from ..kernels._nodes import Dot, Indicator, White
+from ..kernels._radial import Radial
 from ._clusters import clustered_roles
 from ._model import PanelModel
+
+# A term's variance is averaged over so many rows, and its name is cut at so many characters.
+_ROWS_FOR_SIZE, _WIDEST_CELL = 100, 60
 
 
 def summarise(model: PanelModel, title: str, bic: float, effects: pd.DataFrame) -> Summary:
@@ -31,14 +39,15 @@ def summarise(model: PanelModel, title: str, bic: float, effects: pd.DataFrame) 
     }[model.settings.variance]
     facts |= {
         "Mean": layout.mean,
-        "Kernel": str(model.kernel),
         "Solver": solver.describe(),
         "Hyperparameters": "integrated out" if model.posterior.draws else "at their mode",
         "Log evidence": f"{model.log_evidence:,.2f}",
         "BIC": f"{bic:,.2f}",
         "Intervals": f"95%, from {variance}",
     }
-    return Summary(title, facts, {"Average effects": effects})
+    return Summary(
+        title, facts, {"Average effects": with_df(effects), "Kernel": _kernel_table(model)}
+    )
 
 
 def _panel_facts(design: Design) -> dict[str, str]:
@@ -47,17 +56,54 @@ def _panel_facts(design: Design) -> dict[str, str]:
     units, periods = design.codes("unit"), design.codes("time")
     if units is not None:
         sizes = np.bincount(units)
-        facts["Units"] = (
-            f"{len(sizes):,}, with {sizes.min():,} to {sizes.max():,} rows each; "
-            f"{np.sum(sizes == 1):,} with a single row"
-        )
+        low, high, n_single = sizes.min(), sizes.max(), np.sum(sizes == 1)
+        span = counted(low, "row") if low == high else f"{low:,} to {high:,} rows"
+        facts["Units"] = f"{len(sizes):,}, with {span} each"
+        if n_single and low < high:
+            facts["Units"] += f"; {n_single:,} with a single row"
     if periods is not None:
         facts["Periods"] = f"{periods.max() + 1:,}"
     if units is not None and periods is not None:
         counts = np.unique(units * (periods.max() + 1) + periods, return_counts=True)[1]
         absent = (units.max() + 1) * (periods.max() + 1) - len(counts)
-        facts["Unit-periods"] = (
-            f"{'unbalanced' if absent else 'balanced'}: {absent:,} absent, "
-            f"{np.sum(counts > 1):,} with several rows"
-        )
+        facts["Unit-periods"] = f"unbalanced, with {absent:,} absent" if absent else "balanced"
+        if n_shared := np.sum(counts > 1):
+            facts["Unit-periods"] += f"; {n_shared:,} with several rows"
     return facts
+
+
+def _kernel_table(model: PanelModel) -> pd.DataFrame:
+    """List the kernel's terms, with each one's standard deviation and length scales."""
+    solver, schema = model.posterior.mode.solver, model.schema
+    owners = {
+        c: str(name) for i, name in enumerate(schema.names) for c in schema.feature_columns(i)
+    }
+    rows = []
+    for term in solver.model.expression.root.terms:
+        words, scales = [], {}
+        for factor in term.factors:
+            inputs = ", ".join(dict.fromkeys(owners[column] for column in factor.columns))
+            if isinstance(factor, Radial):
+                words.append(f"{factor.profile.name} in {inputs}")
+                scales |= dict(
+                    zip(
+                        map(owners.get, factor.columns),
+                        solver.params[list(factor.slots)],
+                        strict=True,
+                    )
+                )
+            elif isinstance(factor, Indicator):
+                words.append(f"each {inputs}")
+            elif isinstance(factor, White):
+                words.append("noise")
+            elif inputs:
+                words.append(f"{'linear' if isinstance(factor, Dot) else 'custom'} in {inputs}")
+        variance = term.diagonal(solver.params, solver.model.X[:_ROWS_FOR_SIZE]).mean()
+        rows.append(
+            {
+                "term": shorten("; ".join(words) or "constant", _WIDEST_CELL),
+                "std": np.sqrt(variance),
+                "length scales": ", ".join(f"{scale:.3g}" for scale in scales.values()),
+            }
+        )
+    return pd.DataFrame(rows)

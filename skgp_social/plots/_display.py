@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .._data import plain
+from .._data import check_choice, plain
 from .._effects import fitted_model
 from .._effects.unwrapping import Unwrapped
 
@@ -75,6 +75,16 @@ def outcome_name(estimator: Any) -> str:
     """Return the name that a fitted estimator's outcome came with."""
     parts = Unwrapped.of(estimator)
     return text(fitted_model(parts.final).design.outcome.name) if parts.ours else "the outcome"
+
+
+def one_outcome(table: pd.DataFrame, outcome: Any, name: str) -> tuple[pd.DataFrame, str]:
+    """Return the rows of a table of means that are about one answer, and a label for their axis."""
+    if "outcome" not in table:
+        return table, f"Mean of {name}"
+    outcome = table["outcome"].iloc[-1] if outcome is None else outcome
+    check_choice("outcome", outcome, table["outcome"].unique())
+    rows = table[table["outcome"] == outcome].drop(columns="outcome")
+    return rows, f"Share with {name} = {text(outcome)}"
 
 
 def text(label: Any) -> str:

@@ -14,9 +14,19 @@ from .._data import check_choice, listing
 from .._data.columns import DateColumn
 from .._data.tables import as_table, as_vector
 from .._effects import fitted_model, read_rows
+from .._effects.unwrapping import Unwrapped
 from .._inference import Estimates
 from .._typing import TableLike, VectorLike
-from ._display import LITERAL, ORANGE, Display, draw_band, name_axes, text
+from ._display import (
+    LITERAL,
+    ORANGE,
+    Display,
+    draw_band,
+    final_estimator,
+    name_axes,
+    outcome_name,
+    text,
+)
 
 # Two rows of panels by default, and at most what a page can show legibly.
 _DEFAULT_UNITS, _MOST_UNITS = 6, 48
@@ -61,6 +71,7 @@ class UnitTrendsDisplay(Display):
             raise TypeError(
                 "UnitTrendsDisplay needs a regressor. For a classifier, see components()."
             )
+        estimator, X = final_estimator(estimator), Unwrapped.of(estimator).transform(X)
         table, rows = _role_columns(estimator, X, "unit", "time"), read_rows(estimator, X)
         present = table["unit"][rows.kept].unique()
         units = list(present[:_DEFAULT_UNITS] if units is None else units)
@@ -80,7 +91,9 @@ class UnitTrendsDisplay(Display):
         if isinstance(design.schema.columns[design.schema.roles["time"]], DateColumn):
             table["time"] = time
         order = np.lexsort((time, pd.Index(units).get_indexer(table["unit"])))
-        return cls(table.iloc[order].drop(columns=["statistic", "p_value"])).plot(ax)
+        table = table.iloc[order].drop(columns=["statistic", "p_value"])
+        table["conf_low"] = fitted_model(estimator).likelihood.clip_mean(table["conf_low"])
+        return cls(table, outcome_name(estimator)).plot(ax)
 
     def _grid(self) -> tuple[int, int]:
         n_units = self.table["unit"].nunique()
@@ -110,6 +123,8 @@ class UnitTrendsDisplay(Display):
                 )
             if past.any() and not past.all():
                 panel.axvline(time[past].max(), color=ORANGE, linewidth=1)
+            if cell % self._grid()[1] == 0:
+                panel.set_ylabel(self.outcome, **LITERAL)
             panel.set_title(text(unit), fontsize="medium", **LITERAL)
             panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
             panel.spines[["top", "right"]].set_visible(False)
@@ -127,6 +142,7 @@ class SpatialDisplay(Display):
         cls, estimator: Any, X: TableLike, *, component: str | None = None, ax: Axes | None = None
     ) -> Self:
         """Plot a panel model's predictions, or one `component`, averaged at each location."""
+        estimator, X = final_estimator(estimator), Unwrapped.of(estimator).transform(X)
         table = _role_columns(estimator, X, "latitude", "longitude")
         if component is not None:
             parts = estimator.components(X)
@@ -134,12 +150,17 @@ class SpatialDisplay(Display):
             values = parts["estimate"][parts["component"] == component].to_numpy()
         else:
             values = (
-                estimator.predict_proba(X)[:, 1]
+                estimator.predict_proba(X)[:, -1]
                 if is_classifier(estimator)
                 else estimator.predict(X)
             )
         means = table.assign(value=values).groupby(list(table), as_index=False).mean()
-        return cls(means, "Prediction" if component is None else f"Component: {component}").plot(ax)
+        return cls(
+            means,
+            f"Predicted {outcome_name(estimator)}"
+            if component is None
+            else f"Component: {component}",
+        ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         north, east = self.table["latitude"].astype(float), self.table["longitude"].astype(float)

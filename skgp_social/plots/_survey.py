@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .._data import check_choice
 from .._effects import fitted_model
 from .._effects.unwrapping import Unwrapped
 from .._typing import TableLike
@@ -18,6 +17,7 @@ from ._display import (
     final_estimator,
     name_axes,
     name_rows,
+    one_outcome,
     outcome_name,
     text,
 )
@@ -49,15 +49,7 @@ class AreaEstimatesDisplay(RowsDisplay):
         population = model.population(frame, options.get("count", "count"))
         groups, labels = population.groups(options.get("by"))
         raw = model.by_group(labels, population.survey_means(groups, labels))["weighted_mean"]
-        table, name = table.assign(raw_mean=raw), f"Mean of {outcome_name(final)}"
-        if "outcome" in table:
-            outcome = model.outcomes[-1] if outcome is None else outcome
-            check_choice("outcome", outcome, model.outcomes)
-            table, name = (
-                table[table["outcome"] == outcome].drop(columns="outcome"),
-                f"Share of {text(outcome)}",
-            )
-        return cls(table, name).plot(ax)
+        return cls(*one_outcome(table.assign(raw_mean=raw), outcome, outcome_name(final))).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         return 6.0, 1.4 + 0.17 * min(len(self.table), _MOST_NAMED_AREAS)

@@ -17,6 +17,8 @@ _SIGNIFICANT = 2.5
 _LARGEST_AUTOCORRELATION = 0.95
 # The median of a squared standard normal, and the relative standard error of one observation of it.
 _MEDIAN_SQUARE, _MEDIAN_ERROR = 0.455, 2.5
+# Residuals that are this many times rougher still are the spline's misfit, and show no correlation.
+_MISFIT = 6
 
 
 def dependence(study: Study, adjusted: Array, residuals: Array, leverages: Array) -> float:
@@ -43,14 +45,13 @@ def dependence(study: Study, adjusted: Array, residuals: Array, leverages: Array
         sizes_by_weight, totals = (
             np.bincount(cells, v[rows])[kept] for v in (study.weights, study.weights * adjusted)
         )
-        variances = (
-            np.mean((squares - sums**2 / sizes) / np.maximum(sizes - 1, 1))
-            * sizes
-            / sizes_by_weight**2
-        )
+        within = np.mean((squares - sums**2 / sizes) / np.maximum(sizes - 1, 1))
+        variances = within * sizes / sizes_by_weight**2
         factor = _roughness(scores[kept], totals / sizes_by_weight, variances)
         if factor < 1 + _SIGNIFICANT * _MEDIAN_ERROR / np.sqrt(len(kept)):
             return 1.0
+        if np.mean(sums**2 / sizes) > _MISFIT * factor * within:
+            return factor
     steps = sums / np.sqrt(sizes)
     # The spline has taken the slowest waves, and with them part of the autocorrelation.
     taken = 1 - df / len(kept)

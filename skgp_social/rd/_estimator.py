@@ -15,7 +15,7 @@ from .._data import build_design, check_choice, check_number
 from .._data.groups import grouping_columns, number_groups
 from .._data.wild import refuse_many_labels
 from .._effects import EffectsEstimator, ScoreMixin
-from .._reporting import Summary, labelled_table
+from .._reporting import Summary, labelled_table, with_df
 from .._threads import one_thread
 from .._typing import Array, Key, TableLike, VectorLike
 from ._assignment import RULES, Assignment, discontinuity_roles
@@ -71,6 +71,14 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
     ----------
     kernels_ : tuple of Kernel
         With `plug_in`, the fitted kernel, or the untreated side's and the treated side's.
+
+    See Also
+    --------
+    GPDifferenceInDifferences : For one series that a policy interrupts.
+
+    References
+    ----------
+    Ornstein and Duck-Mayr (2020), Gaussian Process Regression Discontinuity.
 
     Examples
     --------
@@ -389,6 +397,8 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         cutoffs = model.design.role("cutoff")
         if cutoffs is not None and len(np.unique(cutoffs)) <= _MOST_LISTED_CUTOFFS:
             tables["Effect at each cutoff"] = self.first_difference(by=model.cutoff)
+        if curves.study.take_up is None:
+            tables = {name: with_df(table) for name, table in tables.items()}
         tables["Sides"] = side_table(curves)
         return Summary("Regression discontinuity", study_facts(model), tables)
 

@@ -58,8 +58,18 @@ class DiscontinuityModel(EffectModel):
         return self.movable
 
     @property
-    def n_rows(self) -> int:
-        return len(self.curves.study.y)
+    def sizes(self) -> dict[str, int]:
+        study = self.curves.study
+        found = {
+            "Rows": len(study.y),
+            "Untreated rows": np.sum(~study.treated),
+            "Treated rows": study.treated.sum(),
+        }
+        return (
+            found
+            if study.clusters is None
+            else found | {"Clusters": len(np.unique(study.clusters))}
+        )
 
     @property
     def term(self) -> Any:
@@ -143,4 +153,6 @@ class DiscontinuityModel(EffectModel):
         def estimate(some: slice) -> JointEstimates:
             return self.curves.contrasts(on_curves[distinct[some]], on_slopes[distinct[some]])
 
-        return JointEstimates.in_chunks(estimate, chunks(len(distinct), self.n_rows)).take(which)
+        return JointEstimates.in_chunks(
+            estimate, chunks(len(distinct), len(self.curves.study.y))
+        ).take(which)

@@ -63,6 +63,14 @@ class StackedRegressionPoststratifier(
     answers_ : ndarray
         The labels of the outcome, in the order of the columns of `predict`; empty for a number.
 
+    See Also
+    --------
+    frame_from_microdata, synthetic_frame : Build a frame.
+
+    References
+    ----------
+    Ornstein (2019), Stacked Regression and Poststratification.
+
     Examples
     --------
     >>> from skgp_social.datasets import make_survey

@@ -1,7 +1,7 @@
 """A fitted stack: its estimates of means and of effects."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,8 @@ class StackModel(EffectModel):
     design: Design
     stack: Stack
     random_state: Any
+
+    counted_roles: ClassVar = {"area": "Areas", "cluster": "Clusters"}
 
     @property
     def schema(self) -> Schema:

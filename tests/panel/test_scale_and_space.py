@@ -120,3 +120,12 @@ def test_a_search_on_a_subsample_gives_the_effects_of_one_on_all_rows(monkeypatc
     ours, exact = (model.marginal_effects().iloc[0] for model in (sampled, whole))
     assert ours.estimate == pytest.approx(exact.estimate, abs=0.1 * exact.std_error)
     assert ours.std_error == pytest.approx(exact.std_error, rel=0.02)
+
+
+def test_jobs_that_would_never_end_are_refused():
+    X, y = make_panel(n_units=2, n_periods=15_000, random_state=0)
+    with pytest.raises(ValueError, match="One unit has 15,000 rows"):
+        PanelGPRegressor("unit").fit(X.drop(columns="time"), y)
+    X, y = make_panel(n_units=100, n_periods=5, random_state=0)
+    with pytest.raises(ValueError, match="'name' only names the units"):
+        PanelGPRegressor("unit", "time").fit(X.assign(name="firm " + X["unit"].astype(str)), y)

@@ -1,13 +1,14 @@
 """Find the hyperparameters' posterior mode, starting on a subsample where steps are slow."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from tqdm import tqdm
 
+from ..._resources import progress
 from ..._typing import Array
 from ..solvers import Factoriser
 from .objective import LogPosterior
@@ -45,11 +46,12 @@ _BINDING_SLOPE = 5.0
 class Search:
     """One search, with its settings and its count of evaluations.
 
-    `check_bounds` says whether the bounds are the user's, who should hear when they bind.
+    `names` are those of the hyperparameters, if their bounds are the user's, who should hear when
+    they bind.
     """
 
     optimizer: str
-    check_bounds: bool
+    names: Sequence[str]
     verbose: bool
     n_evaluations: int = field(default=0, init=False)
 
@@ -59,12 +61,12 @@ class Search:
         `typical` is the theta that the data's scale suggests.
         """
         start = (full.start if near is None else near.theta).clip(*full.bounds.T)
-        with tqdm(desc="Hyperparameters", unit=" steps", disable=not self.verbose) as progress:
+        with progress(None, "Hyperparameters", self.verbose) as bar:
 
             def report(log_evidence: float) -> None:
                 self.n_evaluations += 1
-                progress.set_postfix_str(f"log evidence {log_evidence:.3f}", refresh=False)
-                progress.update()
+                bar.set_postfix_str(f"log evidence {log_evidence:.3f}", refresh=False)
+                bar.update()
 
             point, converged = self._search(replace(full, report=report), start, warm=bool(near))
         self._warn_if_short(point, converged, full.bounds, typical)
@@ -102,9 +104,9 @@ class Search:
         pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)
         misplaced = typical != typical.clip(*bounds.T)
         binding = np.flatnonzero(pinned & (misplaced | (np.abs(point.gradient) > _BINDING_SLOPE)))
-        if self.check_bounds and len(binding):
+        if named := [self.names[i] for i in binding if i < len(self.names)]:
             problem = (
-                f"at the bounds of the entries {binding.tolist()} of the kernel's theta. Widen "
+                f"at the bounds of {', '.join(dict.fromkeys(named))}. Widen "
                 "those bounds: the kernel is in the data's own units"
             )
         elif not converged:

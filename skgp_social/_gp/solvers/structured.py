@@ -150,7 +150,7 @@ class StructuredSolver(Solver):
 
     def describe(self) -> str:
         error = sum(term.error for term in self.terms) / 2
-        bound = f"expected error in the log evidence below {error:.2g}"
+        bound = f"with the log evidence within {error:.2g}" if error else "exact"
         return f"{self.name}, rank {self.n_anchors}, {bound}"
 
 
