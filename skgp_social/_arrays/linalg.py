@@ -6,6 +6,7 @@ from scipy.linalg import blas, lapack
 
 from .._resources import chunks
 from .._typing import Array, Sparse
+from .joined import Joined
 
 # Measured: with more than this share of its entries filled, a matrix multiplies faster as dense.
 _DENSE_SHARE = 0.15
@@ -44,8 +45,10 @@ def row_norms(rows: Array | Sparse) -> Array:
     return np.einsum("...i,...i->...", rows, rows)
 
 
-def clumped_product(left: Array | Sparse, right: Array) -> Array:
+def clumped_product(left: Array | Sparse, right: Array | Joined) -> Array:
     """Return ``left @ right``; by BLAS, if a sparse `left` has its entries in few columns."""
+    if isinstance(right, Joined):
+        return np.hstack([clumped_product(left, part) for part in (right.left, right.right)])
     if not isinstance(left, np.ndarray) and left.nnz:
         used = np.flatnonzero(np.bincount(left.indices))
         if left.nnz > _DENSE_SHARE * left.shape[0] * len(used):

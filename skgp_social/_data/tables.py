@@ -98,8 +98,8 @@ def locate(key: Key, names: list[Any], role: str) -> int:
         return int(key) % len(names)
     if isinstance(key, str) and not any(isinstance(name, str) for name in names):
         raise ValueError(
-            f"{role}={key!r} names no column, since the data has no names. If a transformer dropped "
-            'them, call set_output(transform="pandas") on it, or on the pipeline.'
+            f"{role}={key!r} names no column, since the data has no names. If a transformer "
+            'dropped them, call set_output(transform="pandas") on it, or on the pipeline.'
         )
     raise ValueError(f"{role}={key!r} names no column. The nearest are {nearest(key, names)}.")
 

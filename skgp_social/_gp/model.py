@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Model:
     """
 
     X: Array
-    basis: Array
+    basis: Any
     order: Indices
     expression: Expression
     shared: Sum

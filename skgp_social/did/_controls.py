@@ -108,7 +108,7 @@ class Controls(Engine):
         parts = self.gaps(
             rows, Groups.averaging(np.zeros(len(rows), int), weights)
         ).variance_parts()
-        ratio = parts.pop("bias")[0] / (sum(parts.values())[0] or 1.0) / _LARGEST_REVERSION**2
+        ratio = parts.pop("bias")[0] / (np.sum(list(parts.values())) or 1.0) / _LARGEST_REVERSION**2
         if ratio < _NEGLIGIBLE_REVERSION:
             return self
         level_variance = float(ratio**2 * self.learned.matrix.mean())

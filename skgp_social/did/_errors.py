@@ -168,7 +168,7 @@ class ErrorModel:
         paths = self.paths.filled[whole] / np.sqrt(self.scales[whole])[:, None]
         sums = Groups(clusters[whole], np.ones(whole.sum()), clusters.max() + 1).matrix @ paths
         sizes = np.bincount(clusters[whole])
-        size, n_clusters = sizes @ sizes / sizes.sum(), np.count_nonzero(sizes)
+        size, n_clusters = float(sizes @ sizes / sizes.sum()), int(np.count_nonzero(sizes))
         alone, together = (row_norms(totals @ covariance_root(v.T @ v)) for v in (paths, sums))
         # The period means have taken one cluster's worth of variance.
         ratio = together / np.where(alone > 0, alone, 1.0) * n_clusters / max(n_clusters - 1, 1)

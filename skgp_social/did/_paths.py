@@ -125,7 +125,8 @@ class Paths:
             np.einsum("pst,kpt->ks", precisions, patterns.sums(grids, weights)) @ mean_covariance
         )
         centred = grids - means[:, None]
-        slopes, slope_covariance = np.empty(0), np.empty((0, 0))
+        slopes: Array = np.empty(0)
+        slope_covariance: Array = np.empty((0, 0))
         if len(grids) > 1:
             pulls = weights[:, None] * patterns.apply(precisions, centred[1:])
             gram = np.tensordot(pulls, centred, ([1, 2], [1, 2]))

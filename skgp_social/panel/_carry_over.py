@@ -32,10 +32,10 @@ def with_short_lags(space: InputSpace, latent_variance: float) -> InputSpace:
     return space
 
 
-def with_evident_lags(space: InputSpace, posterior: Posterior) -> InputSpace:
-    """Add the lags that raise the evidence, each at its best width; or return `space` itself."""
+def with_evident_lags(space: InputSpace, posterior: Posterior) -> tuple[InputSpace, float]:
+    """Add any lags that raise the log evidence, each at its best width; also return the gain."""
     widths, values = _WIDTHS * space.layout.mean_width, space.design.rows.values
-    offered = []
+    offered, total = [], 0.0
     for column in space.longest_lags:
         lags = space.lags_of(column, short=False)
         gain = posterior.evidence_gains(space.lag_basis(lags, values), widths).max()
@@ -46,8 +46,8 @@ def with_evident_lags(space: InputSpace, posterior: Posterior) -> InputSpace:
         if (gains := posterior.evidence_gains(basis, widths)).max() > _LEAST_GAIN:
             width = float(widths[gains.argmax()])
             space = space.with_lags(lags.with_width(width))
-            posterior = posterior.with_basis(width * basis)
-    return space
+            posterior, total = posterior.with_basis(width * basis), total + gains.max()
+    return space, total
 
 
 def with_free_lags(

@@ -1,6 +1,7 @@
 """Model comparison by the evidence."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ def compare(models: Mapping[str, PanelGP] | Sequence[PanelGP]) -> pd.DataFrame:
 
     Parameters
     ----------
-    models : dict or list of fitted PanelGPRegressor or PanelGPClassifier
+    models : dict or list of fitted panel models of one class
 
     Returns
     -------
@@ -26,7 +27,9 @@ def compare(models: Mapping[str, PanelGP] | Sequence[PanelGP]) -> pd.DataFrame:
         Per ``model``: ``log_evidence``, ``bic``, the ``log_bayes_factor`` and ``bayes_factor``
         against the best, and the ``probability`` if all were equally likely beforehand.
     """
-    named = dict(models) if isinstance(models, Mapping) else dict(enumerate(models))
+    named: dict[Any, PanelGP] = (
+        dict(models) if isinstance(models, Mapping) else dict(enumerate(models))
+    )
     if not named or not all(isinstance(model, PanelGP) for model in named.values()):
         raise TypeError("compare takes a dict or a list of fitted panel models.")
     (first, reference), *others = (

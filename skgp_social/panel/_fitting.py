@@ -42,6 +42,8 @@ _POSTERIOR_TOLERANCE = 1e-4
 _EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
 # A unit's rows are factorised together, which takes a second at each step by this size.
 _LONGEST_UNIT = 3000
+# Lags that add less to the log evidence hardly move the hyperparameters.
+_GAIN_FOR_SEARCH = 5.0
 
 
 class LatentScale(NamedTuple):
@@ -82,7 +84,7 @@ def fit_panel(
         space = with_short_lags(space, scale.variance)
         kernel = _starting_kernel(space, options.kernel, scale, likelihood.is_linear)
         names = _names(kernel) if isinstance(options.kernel, Kernel) else []
-        search = Search(str(options.optimizer), names, options.verbose)
+        search = Search(str(options.optimizer), names, options.verbose, is_quick=is_default)
         prepare = partial(
             _objective, kernel=kernel, likelihood=likelihood, scale=scale, options=options
         )
@@ -134,7 +136,7 @@ def _learn(
 ) -> _Fit:
     """Learn the hyperparameters, and the lags that are evident at those.
 
-    Such lags call for a second search. They are then chosen afresh, so that a fit which is given
+    Strong lags call for a second search. They are then chosen afresh, so that a fit which is given
     the final hyperparameters is the same fit.
     """
     exact = isinstance(options.kernel, Kernel) and len(space.design.y) <= _MOST_EXACT_ROWS
@@ -142,10 +144,14 @@ def _learn(
     objective, typical = prepare(space)
     mode = search.run(objective, typical) if options.optimizer and len(typical) else None
     fit = _Fit(space, objective, mode, tolerance)
-    longer = with_evident_lags(space, fit.condition())
-    if longer is not space and mode is not None:
-        fit.mode = search.run(*prepare(longer), near=mode)
-        longer = with_evident_lags(space, fit.condition())
+    longer, gain = with_evident_lags(space, fit.condition())
+    if mode is not None:
+        if gain > _GAIN_FOR_SEARCH:
+            objective = prepare(longer)[0]
+            fit.mode = search.run(objective, typical, near=mode)
+        fit.mode = search.polish(objective, fit.mode or mode)
+    if fit.mode is not mode:
+        longer = with_evident_lags(space, fit.condition())[0]
     if longer is not space:
         fit = _Fit(longer, prepare(longer)[0], fit.mode, tolerance)
         fit.condition()

@@ -80,7 +80,8 @@ def _kernel_table(model: PanelModel) -> pd.DataFrame:
     }
     rows = []
     for term in solver.model.expression.root.terms:
-        words, scales = [], {}
+        words: list[str] = []
+        scales: dict[str | None, float] = {}
         for factor in term.factors:
             inputs = ", ".join(dict.fromkeys(owners[column] for column in factor.columns))
             if isinstance(factor, Radial):

@@ -134,10 +134,10 @@ class Curves:
         expected = (variances - fitted) * (1 - self.span.axes.shape[1] / len(weights))
         # A heavy row is as noisy as a light one, though the model takes its weight for precision.
         ratios = self.study.weights[:, None] if self.study.clusters is None else 1.0
-        scores, df = ClusterScores.corrected(scores, variances, expected, ratios)
+        corrected, df = ClusterScores.corrected(scores, variances, expected, ratios)
         if self.study.clusters is None:
             df = np.maximum(df * 2 / (self.kurtosis - 1), np.minimum(df, _FEWEST_DF))
-        return ClusterScores(scores * self.dependence**0.5, df)
+        return ClusterScores(corrected * self.dependence**0.5, df)
 
     def noise(self, basis: Sparse) -> Array:
         """Return the variance of one observation where the splines take the values `basis`."""

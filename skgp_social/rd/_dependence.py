@@ -58,7 +58,7 @@ def dependence(study: Study, adjusted: Array, residuals: Array, leverages: Array
     seen = steps[1:] @ steps[:-1] / (steps @ steps or 1.0)
     if seen + taken < _SIGNIFICANT / np.sqrt(df):
         return float(factor)
-    rho = min(seen + taken * (1 + 2 * seen), _LARGEST_AUTOCORRELATION)
+    rho = min(float(seen + taken * (1 + 2 * seen)), _LARGEST_AUTOCORRELATION)
     # Autocorrelation hides this much of the errors from a comparison of neighbours.
     factor /= 1 - rho if factor > 1 else 1
     return float(factor * (1 + rho) / (1 - rho))

@@ -37,7 +37,9 @@ class Jump(NamedTuple):
         parts = np.zeros(len(study.y))
         weights = self.curves.weights(self.curves.splines.discontinuity(order))[:, 0]
         parts[self.rows] = weights * self.curves.residuals()
-        return parts if study.clusters is None else np.bincount(study.clusters, parts)
+        return np.asarray(
+            parts if study.clusters is None else np.bincount(study.clusters, parts), float
+        )
 
 
 def jump(curves: Curves, order: int = 0) -> Jump:

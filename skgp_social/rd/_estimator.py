@@ -327,9 +327,8 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         curves, schema, placebos = model.require_effect(level), model.schema, None
         if placebo_cutoffs is not None:
             running = schema.columns[schema.roles["running"]]
-            placebos = np.empty(0)
-            if len(placebo_cutoffs):
-                placebos = running.encode_values(placebo_cutoffs) - model.assignment.cutoff
+            given = running.encode_values(placebo_cutoffs) if len(placebo_cutoffs) else np.empty(0)
+            placebos = given - model.assignment.cutoff
         names = [name for i in schema.covariates for name in schema.feature_names(i)]
         radii = None if donuts is None else np.asarray(donuts, float)
         return robustness(

@@ -111,7 +111,7 @@ class Pilot:
             return Noise(np.full(len(bands), total), total)
         pooled = max(squares.sum() / df.sum(), _QUIETEST_OUTCOME * total)
         logs = np.log(np.maximum(squares / df / pooled, _QUIETEST_BAND))
-        kurtosis = max(terms @ terms / (squares**2 @ (1 / counts.clip(1)) or 1.0), 3.0)
+        kurtosis = max(float(terms @ terms / (squares**2 @ (1 / counts.clip(1)) or 1.0)), 3.0)
         # A log variance has the variance 2 / df if errors are normal, and more under heavy tails.
         df *= 2 / (kurtosis - 1) / study.weights.mean()
         observed = df @ (logs - np.average(logs, weights=df)) ** 2

@@ -19,7 +19,7 @@ _FIRST_RADIUS, _LARGEST_RADIUS, _SMALLEST_RADIUS = 2.0, 6.0, 1e-4
 # and grows after one that gains more than the second (Nocedal and Wright 2006, algorithm 4.1).
 _POOR_STEP, _GOOD_STEP = 0.25, 0.6
 # The last step is taken without an evaluation, and is no longer than this.
-_BLIND_RADIUS = 0.3
+BLIND_RADIUS = 0.3
 # How far the log evidence may err at the start.
 _COARSEST = 30.0
 #: A search ends when a step would add less than this to the log evidence. Effects then lie within
@@ -74,7 +74,7 @@ def newton(
     for _ in range(_MAX_NEWTON_STEPS):
         if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < least_gain:
             if point.exact or error == finest:
-                last = _step(point, curvature, bounds, min(radius, _BLIND_RADIUS))[0]
+                last = _step(point, curvature, bounds, min(radius, BLIND_RADIUS))[0]
                 return point._replace(theta=point.theta + last), True
             error = finest
             point = objective(point.theta, error)

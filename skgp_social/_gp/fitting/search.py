@@ -12,7 +12,7 @@ from ..._resources import progress
 from ..._typing import Array
 from ..solvers import Factoriser
 from .objective import LogPosterior
-from .optimizers import LEAST_GAIN, Point, lbfgs, newton
+from .optimizers import BLIND_RADIUS, LEAST_GAIN, Point, lbfgs, newton
 from .starts import finer_start, pilot_rows
 
 OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
@@ -31,6 +31,8 @@ _DENSE_PILOT, _STRUCTURED_PILOT = _Pilot(600, 3), _Pilot(3000, 4)
 _MANY_INPUTS = 10
 # A pilot need only come near the mode, and so stops at this gain.
 _ROUGH_GAIN = 0.05
+# Exact steps are so slow that they stop at this gain, which moves no effect by much.
+_POLISHED_GAIN = 1.0
 # So many rows settle the hyperparameters. More would slow the search and change no estimate.
 _MOST_SEARCH_ROWS = 10_000
 # A subsample of that size stands for the data once it is this many times as large.
@@ -47,19 +49,23 @@ class Search:
     """One search, with its settings and its count of evaluations.
 
     `names` are those of the hyperparameters, if their bounds are the user's, who should hear when
-    they bind.
+    they bind. A search that `is_quick` caps the rank of panels that could still be dense.
     """
 
     optimizer: str
     names: Sequence[str]
     verbose: bool
+    is_quick: bool = False
     n_evaluations: int = field(default=0, init=False)
+    was_capped: bool = field(default=False, init=False)
 
     def run(self, full: LogPosterior, typical: Array, near: Point | None = None) -> Point:
         """Search for the mode, which may be known to be `near` a point.
 
         `typical` is the theta that the data's scale suggests.
         """
+        if self.is_quick:
+            full = replace(full, factorise=Factoriser(full.model, full.factorise.name, True))
         start = (full.start if near is None else near.theta).clip(*full.bounds.T)
         with progress(None, "Hyperparameters", self.verbose) as bar:
 
@@ -70,7 +76,16 @@ class Search:
 
             point, converged = self._search(replace(full, report=report), start, warm=bool(near))
         self._warn_if_short(point, converged, full.bounds, typical)
+        self.was_capped = self.is_quick and full.factorise.is_capped
         return point
+
+    def polish(self, full: LogPosterior, mode: Point) -> Point:
+        """Go on with the exact evidence, if a cap on the rank has kept `mode` from its top."""
+        if not (self.was_capped and full.factorise.may_be_dense):
+            return mode
+        objective = replace(full, factorise=Factoriser(full.model, "dense"))
+        found = newton(objective, mode.theta, full.bounds, _POLISHED_GAIN)[0]
+        return found if np.linalg.norm(found.theta - mode.theta) > 2 * BLIND_RADIUS else mode
 
     def _search(
         self, objective: LogPosterior, start: Array, rough: bool = False, warm: bool = False
@@ -82,7 +97,7 @@ class Search:
         thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
         if enough or (len(y) >= fewest_rows and not warm):
             pilot, rows = model.subset(pilot_rows(model, y, thinning))
-            smaller = objective.at_rows(Factoriser(pilot, factorise.name), rows)
+            smaller = objective.at_rows(Factoriser(pilot, factorise.name, self.is_quick), rows)
             found = self._search(smaller, start, rough or not enough, warm)
             if enough:
                 return found
@@ -104,7 +119,7 @@ class Search:
         pinned = np.isclose(point.theta[:, None], bounds).any(axis=1)
         misplaced = typical != typical.clip(*bounds.T)
         binding = np.flatnonzero(pinned & (misplaced | (np.abs(point.gradient) > _BINDING_SLOPE)))
-        if named := [self.names[i] for i in binding if i < len(self.names)]:
+        if named := [self.names[i] for i in binding.tolist() if i < len(self.names)]:
             problem = (
                 f"at the bounds of {', '.join(dict.fromkeys(named))}. Widen "
                 "those bounds: the kernel is in the data's own units"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._arrays.groups import Groups
-from ..._arrays.linalg import covariance_root, row_norms, whiten
+from ..._arrays.linalg import clumped_product, covariance_root, row_norms, whiten
 from ..._inference import ClusterScores, Deferred, JointEstimates
 from ..._resources import chunks, require_memory
 from ..._typing import Array, Indices, Mask, Sparse
@@ -178,7 +178,7 @@ class Sandwich:
         white = whiten(self.posterior.loadings(projection), woodbury.factor)
         b = whiten(white, woodbury.factor, transposed=True)
         modelled = row_norms(white) - row_norms(b)
-        scores = whiten(self._inner(woodbury.U, self.alpha), woodbury.factor)
+        scores = whiten(clumped_product(self._alpha_by_cluster(), woodbury.U), woodbury.factor)
         squares = row_norms(white @ covariance_root(scores.T @ scores))
 
         # Corrections are largest where a few units carry the estimate, so more of those are exact.
@@ -206,6 +206,9 @@ class Sandwich:
             total = parts.sum(axis=0) + others
             out[some] = row_norms((parts / np.where(total > 0, total, 1.0)).T)
         return out
+
+    def _alpha_by_cluster(self) -> Sparse:
+        return Groups(self.cluster_of_row, self.alpha[:, 0], len(self.sizes)).matrix.tocsr()
 
     def _inner(self, left: Array, right: Array) -> Array:
         """Sum ``left * right`` within each cluster."""

@@ -7,11 +7,12 @@ whose wide prior would otherwise ruin the conditioning of B.
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..._arrays.groups import Groups, sum_rows
+from ..._arrays.joined import Joined
 from ..._arrays.linalg import cholesky, cholesky_solve, log_determinant, whiten
 from ..._resources import chunks
 from ..._typing import Array, Indices, Sparse
@@ -52,10 +53,13 @@ class Projection(NamedTuple):
 
 @dataclass(frozen=True)
 class Woodbury:
-    """U, ``V = B^-1 U`` and the lower Cholesky factor of ``C = I + U' V``."""
+    """U, ``V = B^-1 U`` and the lower Cholesky factor of ``C = I + U' V``.
 
-    U: Array
-    V: Array
+    U and V are arrays, or `Joined` ones in a solver that only answers questions.
+    """
+
+    U: Any
+    V: Any
     factor: Array
 
     @classmethod
@@ -103,12 +107,12 @@ class Solver(ABC):
     def regress(self, right: Array) -> tuple[Array, Array]:
         """Return `Conditioned`'s alpha and beta for each column of `right`."""
         V = self.woodbury.V
-        beta = cholesky_solve(self.woodbury.factor, V.T @ right)
+        beta = cholesky_solve(self.woodbury.factor, (right.T @ V).T)
         return self.base_solve(right) - V @ beta, beta
 
     def condition(self, y: Array) -> Conditioned:
         """Observe `y`."""
-        beta = cholesky_solve(self.woodbury.factor, self.woodbury.V.T @ y)
+        beta = cholesky_solve(self.woodbury.factor, y @ self.woodbury.V)
         residual = y - self.woodbury.U @ beta
         alpha = self.base_solve(residual[:, None])[:, 0]
         # Equal to y' K^-1 y, but a sum of positive terms that is stationary in beta.
@@ -159,7 +163,10 @@ class Solver(ABC):
         return replace(self, kept_blocks=tuple(self.inverse_blocks()))
 
     def with_basis(self, basis: Array) -> Self:
-        """Return this solver with more `basis` functions in the mean, and the rest as it is."""
+        """Return this solver with more `basis` functions in the mean, and the rest as it is.
+
+        It shares this one's large arrays, and answers questions but cannot be searched from.
+        """
         old, solved = self.woodbury, self.base_solve(basis)
         below = whiten(solved.T @ old.U, old.factor)
         corner = cholesky(np.eye(basis.shape[1]) + basis.T @ solved - below @ below.T)
@@ -169,11 +176,11 @@ class Solver(ABC):
             gained = whiten(solved - old.V @ whiten(below, old.factor, transposed=True).T, corner)
             pairs = zip(self.model.batches, self.kept_blocks, strict=True)
             kept = [blocks - batch.of(gained) @ batch.of(gained).mT for batch, blocks in pairs]
-        model = replace(self.model, basis=np.hstack([self.model.basis, basis]))
+        model = replace(self.model, basis=Joined(self.model.basis, basis))
         return replace(
             self,
             local=replace(self.local, model=model),
-            woodbury=Woodbury(np.hstack([old.U, basis]), np.hstack([old.V, solved]), factor),
+            woodbury=Woodbury(Joined(old.U, basis), Joined(old.V, solved), factor),
             kept_blocks=tuple(kept),
         )
 

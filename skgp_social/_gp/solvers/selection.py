@@ -23,10 +23,12 @@ _BREAK_EVEN_RANK = 0.28
 _FEWEST_STRUCTURED_ROWS = 200
 # Above this many rows, "auto" caps the rank rather than turn to the dense solver.
 _MOST_DENSE_ROWS = 6000
+# A search, which needs only the hyperparameters, does so from this many.
+_MOST_DENSE_SEARCH_ROWS = 1500
 # At this rank a million rows take under a minute, and ten smooth covariates are still resolved.
 _RANK_CAP = 500
 # Arrays of shape (rows, rank) that are alive at once, and the share of the limit they may take.
-_COPIES_PER_RANK, _MEMORY_SHARE = 3, 0.35
+_COPIES_PER_RANK, _MEMORY_SHARE = 3, 0.33
 # A panel that cannot afford even this rank is refused.
 _LEAST_RANK = 30
 
@@ -37,10 +39,10 @@ class Factoriser:
     A term whose rank outgrows the cap keeps the pivots that it had then, so that the evidence
     stays a smooth function of the hyperparameters. That is the projected-process approximation
     (Rasmussen and Williams 2006, section 8.3.4): the variance that the pivots miss is added back
-    to every prediction and effect.
+    to every prediction and effect. One that `is_for_search` caps the rank at fewer rows.
     """
 
-    def __init__(self, model: Model, solver: str) -> None:
+    def __init__(self, model: Model, solver: str, is_for_search: bool = False) -> None:
         n = len(model.X)
         opaque = [node.kernel for node in _walk(model.shared) if isinstance(node, Opaque)]
         if opaque and solver == "structured":
@@ -48,7 +50,10 @@ class Factoriser:
                 f'The structured solver cannot read {opaque[0]}. Use solver="auto" or "dense".'
             )
         self.model, self.name = model, solver
-        fits = n <= _MOST_DENSE_ROWS and dense_floats(model) <= affordable_floats()
+        most_dense = (
+            _MOST_DENSE_SEARCH_ROWS if is_for_search and solver == "auto" else _MOST_DENSE_ROWS
+        )
+        fits = n <= most_dense and dense_floats(model) <= affordable_floats()
         self.may_be_dense = solver == "auto" and fits
         self.dense = (
             solver == "dense" or bool(opaque) or (self.may_be_dense and n < _FEWEST_STRUCTURED_ROWS)
@@ -65,9 +70,14 @@ class Factoriser:
             "Use fewer units",
         )
         affordable = int(affordable_floats() / per_rank) - model.basis.shape[1]
-        self.max_rank = affordable if n <= _MOST_DENSE_ROWS else min(affordable, _RANK_CAP)
+        self.max_rank = affordable if n <= most_dense else min(affordable, _RANK_CAP)
         if self.may_be_dense:
             self.max_rank = int(_BREAK_EVEN_RANK * n)
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether some term has outgrown the cap on the rank."""
+        return any(len(sweep) < len(self.model.X) for sweep in self.sweeps)
 
     def __call__(
         self,
