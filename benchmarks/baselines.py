@@ -79,6 +79,7 @@ def panel(case, our_fit):
     for times in (sklearn_times, mgcv_times):
         fitting, one, with_error = times(case, PATIENCE * our_fit)
         own = {
+            "slope at six horizons": 12 * with_error,
             "components": 3 * with_error,
             "held-out residuals": with_error,
             "response curve plot": 25 * with_error + figure,

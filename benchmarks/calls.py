@@ -30,10 +30,10 @@ def common(model, X, y, variable, **_):
     }
     for name, how in audiences.items():
         found[f"slope {name}"] = lambda how=how: model.marginal_effects(
-            X, variables=variable, **how
+            X, variables=variable, horizon=0, **how
         )
         found[f"difference {name}"] = lambda how=how: model.first_difference(
-            variable, 0, 1, X, **how
+            variable, 0, 1, X, horizon=0, **how
         )
     return found | {
         "all effects": lambda: model.marginal_effects(X),
@@ -48,6 +48,9 @@ def common(model, X, y, variable, **_):
 def panel(model, X, variable, **_):
     other = "x0" if isinstance(variable, str) else variable - 1
     found = {
+        "slope at six horizons": lambda: model.marginal_effects(
+            X, variables=variable, horizon=range(6)
+        ),
         "second difference": lambda: model.second_difference((variable, 0, 1), (other, 0, 1), X),
         "components": lambda: model.components(X),
         "response curve plot": lambda: drawn(

@@ -1,7 +1,7 @@
 """Coverage, error and interval length beside rdrobust, on the same draws.
 
 Usage: python benchmarks/rd_accuracy.py [rows] [draws]
-Above 5,000 rows rdrobust is left out, and only coverage is reported.
+From 5,000 rows rdrobust uses its quicker variance, hc1.
 """
 
 import contextlib
@@ -28,9 +28,8 @@ def ours(X, y, sample_weight=None, **params):
 def draw(seed, design, n):
     X, y, truth = make_rd(design, n=n, return_truth=True, random_state=seed)
     results = {"ours": ours(X, y)}
-    if n <= 5000:
-        with contextlib.suppress(ValueError):  # rdrobust refuses a few draws of a discrete score.
-            results["peer"] = rdrobust(y, X["x"])
+    with contextlib.suppress(ValueError):  # rdrobust refuses a few draws of a discrete score.
+        results["peer"] = rdrobust(y, X["x"], vce="nn" if n < 5000 else "hc1")
     return [
         {"who": who, "error": estimate - truth, "covers": low < truth < high, "length": high - low}
         for who, (estimate, low, high) in results.items()

@@ -1,4 +1,4 @@
-"""Fit plus effect beside rdrobust, on one thread."""
+"""Fit plus effect beside rdrobust with the variance that is like ours, on one thread."""
 
 from harness import peak_megabytes, show, timed
 from peers import rdrobust
@@ -13,7 +13,7 @@ def measure(n):
     return {
         "rows": n,
         "seconds": seconds,
-        "x rdrobust": timed(lambda: rdrobust(y, X["x"]))[1] / seconds,
+        "x rdrobust": timed(lambda: rdrobust(y, X["x"], vce="hc1"))[1] / seconds,
         "peak MB": peak_megabytes(lambda: ours(X, y)),
     }
 

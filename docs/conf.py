@@ -17,7 +17,7 @@ autodoc_default_options = {
     "members": True,
     "inherited-members": "BaseEstimator,ClassifierMixin,RegressorMixin,Kernel,BaseCrossValidator",
     "exclude-members": "get_metadata_routing,set_fit_request,"
-    "set_predict_request,set_score_request,classes_",
+    "set_predict_request,set_score_request,classes_,answers_,cutpoints_,dispersion_",
 }
 numpydoc_show_class_members = False
 

@@ -7,10 +7,11 @@ under fixed effects, and of -4.29 (0.38) under a Gaussian process.
 
 We reproduce the first estimate. Its standard error is about four times as large once it is
 clustered by country. **We do not reproduce the second**: a converged fit puts the effect near
-zero. Mortality moves so smoothly that the countries' trends absorb all slow change, so this model
-asks whether mortality moves with accountability from one year to the next. Fixed effects compare
-decades, and cannot tell accountability from anything else that drifts within a country. The
-authors' public notebook starts at the linear solution and stops after 50 steps.
+zero in the same period. Nor does it build: the sustained effect is far less precise, but its
+interval excludes -4.3 too. So carry-over does not explain the gap. Our model asks whether mortality
+bends away from a country's own path after accountability changes. Fixed effects compare decades,
+and cannot tell accountability from anything else that drifts within a country. The authors' public
+notebook starts at the linear solution and stops after 50 steps.
 
 The fit takes a minute or two.
 """
@@ -19,7 +20,7 @@ import matplotlib.pyplot as plt
 
 from skgp_social import PanelGPRegressor, effects_table
 from skgp_social.datasets import fetch_infant_mortality
-from skgp_social.plots import SpatialDisplay
+from skgp_social.plots import ResponsePathDisplay, SpatialDisplay
 
 X, y = fetch_infant_mortality(coords=True, return_X_y=True)
 roles = {"unit": "country_name", "time": "year", "coords": ("latitude", "longitude")}
@@ -32,6 +33,8 @@ fits = {
 print(
     effects_table({n: fit.marginal_effects(variables="Accountability") for n, fit in fits.items()})
 )
+
+ResponsePathDisplay.from_estimator(fits["Gaussian process"], "Accountability", horizon=range(21))
 
 # %%
 # Their Figure 4 maps 1986, and shows the Gaussian process much nearer to the data than the linear

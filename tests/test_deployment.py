@@ -174,4 +174,5 @@ for job in [
 def test_large_jobs_are_refused_under_a_cap_on_memory_and_time():
     messages = run_python(REFUSALS)
     assert len(messages) == 9
-    assert all("GB of memory, and the limit is 0.05 GB" in message for message in messages)
+    assert sum("GB of memory, and the limit is 0.05 GB" in message for message in messages) == 8
+    assert sum("One unit has" in message for message in messages) == 1

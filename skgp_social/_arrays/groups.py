@@ -71,7 +71,7 @@ def equal_sized(codes: Indices) -> Iterator[Indices]:
             yield rows.reshape(-1, sizes[rows[0]])
 
 
-def distinct_rows(rows: Array) -> tuple[Indices, Indices]:
+def distinct_rows(rows: np.ndarray) -> tuple[Indices, Indices]:
     """Return where each distinct row first stands, and each row's place among those."""
     rows = rows if rows.shape[1] else np.zeros((len(rows), 1))
     # Comparing rows as bytes is far faster than ``axis=0``. Adding zero turns -0 into 0.

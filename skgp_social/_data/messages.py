@@ -44,4 +44,4 @@ def check_number(name: str, value: Any, least: float, most: float = np.inf) -> N
 
 def counted(number: Any, noun: str) -> str:
     """Return "1 row" or "2,000 rows"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

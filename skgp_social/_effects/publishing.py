@@ -61,7 +61,7 @@ def effects_table(
     --------
     >>> from skgp_social import PanelGPRegressor
     >>> from skgp_social.datasets import make_panel
-    >>> fixed = PanelGPRegressor.linear("fixed", "unit", "time").fit(*make_panel(random_state=0))
+    >>> fixed = PanelGPRegressor.linear("fixed", 2, 3).fit(*make_panel(random_state=0))
     >>> list(effects_table(fixed, terms={"x1": "Income"}).frame.index)
     ['Income', '', 'Rows', 'Units', 'Periods']
     """

@@ -20,7 +20,7 @@ class BaseKernel:
 
     def __init__(self, times: Array, step_variance: float, level_variance: float) -> None:
         self.squared_gaps, self.unit = (times[:, None] - times) ** 2, step_variance
-        span, n = np.ptp(times), len(times)
+        span, n = float(np.ptp(times)), len(times)
         self.centre = np.log(
             [n / 3, span / 2, n / 10, span / 2, 0.2, 1 + level_variance / self.unit]
         )

@@ -4,6 +4,7 @@ Each period has a free mean. Units that are untreated in the same periods
 have the same pattern, and share one factorisation.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -28,7 +29,7 @@ class Patterns:
 
     seen: Mask
     of_unit: Indices
-    members: list[Indices] | None
+    members: Sequence[Indices] | None
 
     @classmethod
     def of(cls, mask: Mask) -> Self:
