@@ -57,6 +57,10 @@ class Schema:
         """The columns that `expand` makes of the covariates."""
         return [column for i in self.covariates for column in self.feature_columns(i)]
 
+    def role_name(self, role: str) -> Any:
+        """Return the name of the column that has a role; or None."""
+        return self.names[self.roles[role]] if role in self.roles else None
+
     def n_categories(self, position: int) -> int:
         """Return the number of levels of a categorical covariate, or else zero."""
         column = self.columns[position]

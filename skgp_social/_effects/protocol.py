@@ -129,9 +129,10 @@ class EffectModel(FittedModel, ABC):
         names = self.design.schema.names
         position = locate(variable, names, "variable")
         if position not in self.movable:
+            others = listing(names[i] for i in self.movable)
             raise ValueError(
                 f"{names[position]!r} is not a covariate, so it has no effect to estimate. "
-                f"Choose among {listing(names[i] for i in self.movable)}."
+                + (f"Choose among {others}." if others else "The model has no covariates.")
             )
         return position
 

@@ -74,7 +74,7 @@ def effects(model: PolicyModel, by: Any, scale: str, weights: Any, level: float)
         groups = Groups.averaging(codes, sizes)
     found = model.gaps(rows, groups)
     if scale == "cumulative":
-        time = model.schema.names[model.schema.roles["time"]]
+        time = model.schema.role_name("time")
         if list(labels) not in (["event_time"], [time]):
             raise ValueError(
                 f'Effects accumulate by "event_time" or by {time!r}, and nothing else.'
@@ -113,7 +113,7 @@ def counterfactual(model: PolicyModel, units: Any, level: float) -> Counterfactu
         chosen = chosen[pd.Index(names).isin(wanted)]
     is_chosen = np.isin(np.arange(len(timing.observed)), chosen)[:, None]
     rows = model.rows_in(is_chosen & (timing.treated | timing.before_treatment))
-    time = model.schema.names[model.schema.roles["time"]]
+    time = model.schema.role_name("time")
     shares_onset = np.ptp(timing.at_rows(timing.onsets)[rows]) == 0
     codes, labels = grouped(model, rows, time if shares_onset else "event_time")
     groups = model.averaging(rows, codes)
@@ -133,7 +133,7 @@ def weights_behind(model: PolicyModel, rows: Indices) -> tuple[pd.Series, pd.Ser
         found = model.engine.weights(rows, model.averaging(rows))
     units, periods = (
         pd.Series(w[w != 0], model.labels(role, np.flatnonzero(w)), name="weight").rename_axis(
-            model.schema.names[model.schema.roles[role]]
+            model.schema.role_name(role)
         )
         for role, w in zip(("unit", "time"), found, strict=True)
     )

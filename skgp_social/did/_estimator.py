@@ -163,7 +163,7 @@ class GPDifferenceInDifferences(ScoreMixin, RegressorMixin, EffectsEstimator[Pol
         Parameters
         ----------
         variable : str or int, optional
-            A covariate.
+            A covariate. The treatment, from 0 to 1, is the same as none.
         low, high : number or label, optional
             Its two values.
         X, horizon
@@ -188,6 +188,11 @@ class GPDifferenceInDifferences(ScoreMixin, RegressorMixin, EffectsEstimator[Pol
         model = self._fitted()
         check_choice("scale", scale, CONTRASTS)
         check_level(level)
+        if variable == model.schema.role_name("treatment") and (low, high) in [
+            (0, 1),
+            (None, None),
+        ]:
+            variable = low = high = None
         if variable is not None and scale == "mean":
             options = {"by": by, "average": average, "level": level, "weights": weights}
             return super().first_difference(variable, low, high, X, horizon=horizon, **options)
@@ -281,7 +286,7 @@ class GPDifferenceInDifferences(ScoreMixin, RegressorMixin, EffectsEstimator[Pol
 def _check_clusters(design: Design, timing: Timing) -> None:
     if (clusters := design.codes("cluster")) is None:
         return
-    name = design.schema.names[design.schema.roles["cluster"]]
+    name = design.schema.role_name("cluster")
     of_unit = np.empty(len(timing.observed), int)
     of_unit[timing.units] = clusters
     if len(of_unit) == 1 or clusters.max() == 0:

@@ -74,7 +74,7 @@ class PolicyModel(EffectModel):
         """The treatment's name."""
         if "treatment" not in self.schema.roles:
             raise ValueError("There is no effect to estimate. Name the column treatment, and fit.")
-        return self.schema.names[self.schema.roles["treatment"]]
+        return self.schema.role_name("treatment")
 
     def rows_in(self, cells: Mask) -> Indices:
         """Return the training rows in those of some `cells` that have a counterfactual."""
@@ -83,6 +83,7 @@ class PolicyModel(EffectModel):
 
     def treated_rows(self) -> Indices:
         """Return the rows that the effect averages over."""
+        self.require_variation()
         if not len(rows := self.rows_in(self.timing.treated)):
             reason = self.omissions() or f"{self.term!r} marks no row as treated"
             raise ValueError(

@@ -53,5 +53,5 @@ def treatment_status(model: PolicyModel) -> pd.DataFrame:
     names = np.array(["missing", "set aside", "untreated", "treated"], object)
     status = names[timing.observed + 1 * timing.untreated + 2 * timing.treated][order]
     periods = model.labels("time", np.arange(len(timing.times)))
-    table = pd.DataFrame(status, columns=pd.Index(periods, name=schema.names[schema.roles["time"]]))
+    table = pd.DataFrame(status, columns=pd.Index(periods, name=schema.role_name("time")))
     return table.set_axis(model.labels("unit", order)) if "unit" in schema.roles else table

@@ -115,7 +115,7 @@ def read_treatment(design: Design) -> Mask:
         return values == 1
     labels = column.decode(levels := np.unique(values))
     if len(levels) > 2 or not (isinstance(column, LabelColumn) or set(levels) <= {1, 2}):
-        time = design.schema.names[design.schema.roles["time"]]
+        time = design.schema.role_name("time")
         raise ValueError(
             f"The treatment {column.name!r} must say whether each row is treated, but it holds "
             f"{listing(labels)}. If those are dates of adoption, use X[{column.name!r}] <= "

@@ -26,7 +26,7 @@ def check_clusters(design: Design) -> None:
     """Refuse a column of clusters that has only one."""
     for role in set(CLUSTER_ROLES) & set(design.schema.roles):
         if np.ptp(design.rows.values[:, design.schema.roles[role]]) == 0:
-            name = design.schema.names[design.schema.roles[role]]
+            name = design.schema.role_name(role)
             raise ValueError(f"Clustering needs at least 2 clusters, but {name!r} has one value.")
 
 

@@ -31,7 +31,7 @@ def summarise(model: PanelModel, title: str, bic: float, effects: pd.DataFrame) 
     if lasting := [owners[lags.column] for lags in model.space.lags if not lags.filters.short]:
         facts["Evident carry-over"] = ", ".join(map(str, dict.fromkeys(lasting)))
     roles = clustered_roles(model.design, model.settings.variance)
-    clusters = " and ".join(str(schema.names[schema.roles[role]]) for role in roles) or "row"
+    clusters = " and ".join(str(schema.role_name(role)) for role in roles) or "row"
     variance = {
         "robust": f"the larger of the posterior variance and the variance clustered by {clusters}",
         "cluster": f"the variance clustered by {clusters}",
