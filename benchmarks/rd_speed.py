@@ -19,4 +19,5 @@ def measure(n):
 
 
 if __name__ == "__main__":
+    measure(1000)  # The first call imports rdrobust.
     show("Regression discontinuity", [measure(10**k) for k in range(3, 7)])

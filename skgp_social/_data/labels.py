@@ -10,7 +10,7 @@ from .._typing import Labels
 from .messages import plain
 
 # Signs that stray onto a label's ends. Others, such as + and <, change its meaning.
-_STRAY = " .,;:!?'\"\u200b\ufeff"
+_STRAY = " .,;:!?'\""
 
 
 def as_labels(values: pd.Index) -> list[Any]:
@@ -51,6 +51,7 @@ def sorted_levels(values: pd.Index, name: Any, is_id: bool = False) -> Labels:
 
 
 def _tidied(text: str) -> str:
-    """Undo differences in Unicode form, in spacing and in stray punctuation."""
+    """Undo differences in Unicode form, spacing, invisible signs and stray punctuation."""
     text = " ".join(unicodedata.normalize("NFKC", text).split())
+    text = text if text.isprintable() else "".join(filter(str.isprintable, text))
     return text.rstrip(_STRAY).lstrip(_STRAY.replace(".", "")) or text

@@ -76,7 +76,12 @@ class MixturePrior(Prior):
         precision = study.weights / noise.variances
         gram, moment = regression.normal_equations(precision)
         spectra = side_spectra(splines, gram, moment, noise.near_cutoff)
-        likelihoods = np.array([spectrum.likelihoods(SIZES**2) for spectrum in spectra])
+        judged = spectra
+        if (excesses := pilot.excesses(precision)).any():
+            # One outlier beside the cutoff looks just like a root, so it has no say in the kind.
+            tamed = moment - basis.matrix.T @ (precision * excesses)
+            judged = side_spectra(splines, gram, tamed, noise.near_cutoff)
+        likelihoods = np.array([spectrum.likelihoods(SIZES**2) for spectrum in judged])
 
         def mixed(beliefs: Beliefs) -> Array:
             within_and_between = np.zeros((2, *gram.shape))

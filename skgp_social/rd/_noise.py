@@ -26,6 +26,8 @@ _CHANCE_SPREAD = 1.5
 _NO_DF = 1e-6
 # The correction of clustered scores for fitting is unstable past this share of their variance.
 _MOST_FITTED_AWAY = 0.5
+# In standard errors. Normal noise hardly ever lets one row move its own fitted value so far.
+_MOST_INFLUENCE = 3
 # Limits that stop a run of equal outcomes from getting unbounded weight.
 _QUIETEST_BAND, _QUIETEST_OUTCOME = 0.05, 1e-8
 
@@ -90,6 +92,15 @@ class Pilot:
         solved = np.linalg.solve(axes.T @ (weights * axes), (weights * axes).T).T
         leverages = study.weights * basis.quadratic_forms(inverse) + (solved * axes).sum(axis=1)
         return cls(span, solved @ span.whitener.T, y - axes @ (y @ solved), leverages, whitener)
+
+    def excesses(self, precision: Array) -> Array:
+        """Return the part of each outcome that, as an outlier, would bend the curve on its own."""
+        leverages = self.leverages.clip(_NO_DF, 1 - _NO_DF)
+        left_out, limits = (
+            self.residuals / (1 - leverages),
+            _MOST_INFLUENCE / np.sqrt(precision * leverages * (1 - leverages)),
+        )
+        return left_out - left_out.clip(-limits, limits)
 
     def leftover(self, study: Study, splines: Splines) -> Array:
         """Return each piece's weighted residual sum of squares, and its degrees of freedom."""

@@ -96,3 +96,11 @@ def test_covariates_that_are_none_are_named():
         fit(x, y, columns={"enrolled": rng.random(3000) < 0.1 + 0.7 * (x > 0)})
     with pytest.raises(ValueError, match="'town' has 1,000 labels"):
         fit(x, y, columns={"town": [f"town {i % 1000}" for i in range(3000)]})
+
+
+@pytest.mark.parametrize("size", [10, 30, 300])
+def test_one_outlier_at_the_cutoff_is_no_root(size):
+    rng, x = np.random.default_rng(0), np.linspace(-1, 1, 4001)
+    effect = fit(x, rng.normal(size=4001) + size * (x == 0)).first_difference().iloc[0]
+    assert effect.conf_low < 0 < effect.conf_high
+    assert abs(effect.estimate) < 0.3 + size / 20
