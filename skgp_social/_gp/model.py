@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._typing import Array, Indices
 from ..kernels._expression import Expression
 from ..kernels._nodes import Indicator, Node, Product, Sum, product_of, sum_of
 from ..kernels._radial import Radial, fused
+from ..kernels._states import is_markov
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Model:
     Local terms carry the indicator of `block_column`, so that with the noise they are block
     diagonal. Without such a column, each row is a block. Rows are stored block by block.
 
+    With a `chain_column`, the local terms are Markov over the times in that column. In a single
+    series, whose blocks are its rows, they are then the terms that are Markov and run through all.
+
     Attributes
     ----------
     X : ndarray of shape (n, n_columns)
@@ -66,6 +71,7 @@ class Model:
     noise: Sum
     block_column: int | None
     batches: tuple[Batch, ...]
+    chain_column: int | None = None
 
     @property
     def signal(self) -> Sum:
@@ -90,7 +96,41 @@ class Model:
     def subset(self, rows: Indices) -> tuple["Model", Indices]:
         """Return the model of some rows, and where its rows lie in this one."""
         part = arrange(self.X[rows], self.basis[rows], self.expression, self.block_column, None)
-        return replace(part, shared=self.shared), rows[part.order]
+        part = replace(part, shared=self.shared, local=self.local, chain_column=self.chain_column)
+        return part, rows[part.order]
+
+    def chained(self, time: int) -> "Model | None":
+        """Return this model as a Markov chain over `time`; or None, if its kernel is not one."""
+        unit = self.block_column
+        if unit is not None:
+            fits = self.local.terms and all(is_markov(t, unit, time) for t in self.local.terms)
+            return replace(self, chain_column=time) if fits else None
+        moving = [
+            term for term in self.shared.terms if term.columns and is_markov(term, unit, time)
+        ]
+        others = sum_of(*(t for t in self.shared.terms if all(t is not u for u in moving)))
+        return (
+            replace(self, shared=others, local=sum_of(*moving), chain_column=time)
+            if moving
+            else None
+        )
+
+    def places(self, rows: Array) -> tuple[Array, Array]:
+        """Return the places of some `rows` in the chain: a number for the unit, and the time."""
+        if self.block_column is None:
+            return np.zeros(len(rows)), rows[:, self.chain_column]
+        known = self.X[np.cumsum(self.block_sizes) - 1, self.block_column]
+        ids, codes = np.unique(np.append(known, rows[:, self.block_column]), return_inverse=True)
+        numbers = len(known) + np.arange(len(ids), dtype=float)
+        numbers[codes[: len(known)]] = np.arange(len(known))
+        return numbers[codes[len(known) :]], rows[:, self.chain_column]
+
+    @cached_property
+    def noise_alone(self) -> "Model":
+        """The model without its local terms, so that each row is a block."""
+        patterns = self.X[: None if self.noise.columns else 1, None]
+        batches = (Batch(0, len(self.X), 1, patterns),)
+        return replace(self, local=sum_of(), block_column=None, batches=batches, chain_column=None)
 
     def pooling(self, column: int | None) -> "Model":
         """Join the shared terms that read this `column` alone, so that they share their pivots."""
@@ -120,7 +160,8 @@ def arrange(
     shared = [term for term in signal if column not in _id_columns(term.factors)]
 
     by_time = np.arange(len(X)) if time is None else np.argsort(X[:, time], kind="stable")
-    ids = by_time if column is None else np.unique(X[by_time, column], return_inverse=True)[1]
+    ids = np.arange(len(X)) if column is None else X[by_time, column]
+    ids = np.unique(ids, return_inverse=True)[1]
     groups = [by_time[rows] for rows in equal_sized(ids)]
     order = np.concatenate([rows.ravel() for rows in groups])
     X = X[order]

@@ -17,12 +17,12 @@ from .._gp.fitting.objective import LogPosterior
 from .._gp.fitting.optimizers import Point
 from .._gp.fitting.search import Search
 from .._gp.posterior import Mixture, Posterior
-from .._gp.solvers import Factoriser
+from .._gp.solvers import Factoriser, opaque_kernels
 from .._likelihoods import Likelihood
 from .._threads import one_thread
 from .._typing import Array
 from ._carry_over import with_evident_lags, with_short_lags
-from ._layout import Layout, cut_times
+from ._layout import Layout, cut_times, suits_a_chain
 from ._model import PanelModel, Settings
 from ._prior import (
     default_kernel,
@@ -83,6 +83,8 @@ def fit_panel(
         space = InputSpace.of(design, _layout(design, likelihood, is_default, scale, options))
         space = with_short_lags(space, scale.variance)
         kernel = _starting_kernel(space, options.kernel, scale, likelihood.is_linear)
+        if options.solver != "dense":
+            space = replace(space, layout=_for_long_units(space, kernel))
         names = _names(kernel) if isinstance(options.kernel, Kernel) else []
         search = Search(str(options.optimizer), names, options.verbose, is_quick=is_default)
         prepare = partial(
@@ -189,7 +191,7 @@ def _layout(
         options.mean,
         scale.mean_width,
         tuple(intercept_roles(design)),
-        cuts=np.empty(0) if options.solver == "dense" else cut_times(design),
+        cuts=np.empty(0),
         follows_trends=is_default and has_common_trends(design),
         lags=() if has_past else None,
     )
@@ -199,6 +201,17 @@ def _layout(
     return replace(
         layout, warps=choose_warps(design, response, layout.factor_columns(design.schema))
     )
+
+
+def _for_long_units(space: InputSpace, kernel: Kernel) -> Layout:
+    """Keep the cost linear in the periods: exactly if the kernel allows, and otherwise by cuts."""
+    if (time := space.place("time")) is not None and suits_a_chain(space.design):
+        model = space.arrange(kernel)
+        noise = model.noise.diagonal(model.expression.params, model.X[:1])
+        has_noise = not model.noise.terms or noise[0] > 0  # Without terms, a likelihood brings it.
+        if model.chained(time) and has_noise and not opaque_kernels(model.shared):
+            return replace(space.layout, is_chained=True)
+    return replace(space.layout, cuts=cut_times(space.design))
 
 
 def _starting_kernel(
@@ -226,7 +239,8 @@ def _objective(
 ) -> tuple[LogPosterior, Array]:
     """Return the hyperparameters' log posterior, and the theta that the data's scale suggests."""
     model = space.arrange(kernel)
-    if (longest := model.batches[-1].size) > _LONGEST_UNIT and options.solver != "dense":
+    longest = model.batches[-1].size
+    if longest > _LONGEST_UNIT and options.solver != "dense" and model.chain_column is None:
         raise ValueError(
             f"One unit has {longest:,} rows that no time column spreads out, and the limit is "
             f"{_LONGEST_UNIT:,}. If there are few units, pass their ids as a category instead."

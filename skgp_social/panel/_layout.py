@@ -10,6 +10,8 @@ from .._typing import Array
 from ._decomposition import Factor
 from ._warps import Warp
 
+# Measured: a chain is faster from this many periods, or in a balanced panel from the second.
+_FEWEST_CHAINED_PERIODS, _FEWEST_BALANCED_PERIODS = 300, 800
 # Units are cut when factorising them whole would cost more than this many operations per row,
 # and this many in all. The stretches then have about this many periods.
 _MOST_WORK_PER_ROW, _MOST_WORK, _STRETCH = 500**2, 2e9, 100
@@ -31,9 +33,9 @@ class Layout:
     factors : tuple of str
         The roles by which a correlated mean averages the covariates.
     cuts : ndarray
-        A very long unit is cut at these times, and the kernel sees each stretch as a unit of its
-        own. That keeps the cost linear in the periods for any kernel. The mean, and the clusters
-        of the sandwich, still see whole units.
+        A very long unit whose terms are not Markov is cut at these times, and the kernel sees each
+        stretch as a unit of its own. That keeps the cost linear in the periods for any kernel. The
+        mean, and the clusters of the sandwich, still see whole units.
     follows_trends : bool
         Whether the kernel has a trend that all units share, which the periods' covariate means
         then follow too.
@@ -41,6 +43,8 @@ class Layout:
     lags : tuple of (int, bool, float), or None
         The features whose past is in the mean, each with whether its terms are the short ones, and
         their prior width. None for a model that knows no past.
+    is_chained : bool
+        Whether the terms over time are solved as a Markov chain.
     """
 
     mean: str
@@ -50,6 +54,7 @@ class Layout:
     follows_trends: bool = False
     warps: tuple[Warp, ...] = ()
     lags: tuple[tuple[int, bool, float], ...] | None = None
+    is_chained: bool = False
 
     def factor_columns(self, schema: Schema) -> list[Factor]:
         """Return the factors' features."""
@@ -69,6 +74,20 @@ class Layout:
         for warp in self.warps:
             features[:, warp.column] = warp(features[:, warp.column])
         return features
+
+
+def suits_a_chain(design: Design) -> bool:
+    """Return whether there are periods enough for Kalman's filter to be the faster solver."""
+    units, times = design.codes("unit"), design.role("time")
+    if times is None:
+        return False
+    n_periods = len(np.unique(times))
+    if units is None or units.max() == 0:
+        return n_periods > _FEWEST_CHAINED_PERIODS
+    sizes = np.bincount(units)
+    if sizes.min() == sizes.max() == n_periods:  # Then one factor serves all.
+        return n_periods > _FEWEST_BALANCED_PERIODS
+    return bool(np.average(sizes, weights=sizes) > _FEWEST_CHAINED_PERIODS)
 
 
 def cut_times(design: Design) -> Array:

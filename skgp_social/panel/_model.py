@@ -192,8 +192,8 @@ class PanelModel(EffectModel):
         terms: dict[str, list[Product]] = {name: [] for name in names}
         for term in model.shared.terms:
             terms.setdefault(self._component_of(term), []).append(term)
-        if model.local.terms:
-            terms.setdefault("unit", []).extend(model.local.terms)
+        for term in model.local.terms:
+            terms.setdefault("period" if model.block_column is None else "unit", []).append(term)
 
         found, whole = {}, space.values(values)
         for name, members in terms.items():

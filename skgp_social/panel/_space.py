@@ -96,6 +96,8 @@ class InputSpace:
         rows, time = self.values(self.design.rows.values), self.place("time")
         expression = self.compile(rows.points[0], kernel)
         model = arrange(rows.points[0], rows.basis, expression, self.place("unit"), time)
+        if self.layout.is_chained and time is not None:
+            model = model.chained(time) or model
         return model.pooling(time) if self.layout.follows_trends else model
 
     def values(self, values: Array) -> Functional:

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from skgp_social import PanelGPRegressor
-from skgp_social._effects import fitted_model
 from skgp_social._gp.fitting import search
 from skgp_social._gp.posterior import sandwich
 from skgp_social._gp.solvers import selection
 from skgp_social.datasets import make_panel
+from skgp_social.kernels import Columns, UnitIndicator
 
 
 @pytest.fixture
@@ -75,22 +75,22 @@ def test_a_capped_rank_is_reported_and_still_covers(monkeypatch):
     ]
     table = pd.concat(model.marginal_effects(variables="x0") for model in fits)
     assert_calibrated(table, 0.05, least_coverage=0.85)
-    assert "rank 40, expected error in the log evidence below" in str(fits[0].summary())
+    assert "rank 40, with the log evidence within" in str(fits[0].summary())
 
 
-def test_long_units_are_cut_and_still_forecast():
+@pytest.mark.parametrize("is_markov", [True, False])
+def test_long_units_are_chained_or_else_cut_and_still_forecast(is_markov):
     X, y, slopes = make_panel(
         "serial", n_units=6, n_periods=1500, return_truth=True, random_state=0
     )
     past = X["time"] < 1499
-    model = PanelGPRegressor("unit", "time").fit(X[past], y[past])
+    own = UnitIndicator("unit") * (1.0 + 1.0 * Columns("time", RBF(3.0)))
+    kernel = None if is_markov else own + 1.0 * Columns(["x0", "x1", "x2"], RBF(3.0))
+    model = PanelGPRegressor("unit", "time", kernel=kernel).fit(X[past], y[past])
     table = model.marginal_effects(horizon=0)
     assert_allclose(table["estimate"], slopes.mean(), atol=0.06)
     assert ((table["conf_high"] - table["estimate"]) / table["std_error"] > 2.57).all()  # Five df.
-    assert (
-        max(len(b.patterns) for b in fitted_model(model).posterior.mode.solver.model.batches) == 1
-    )
-    assert "15 independent stretches" in str(model.summary())
+    assert ("Kalman" if is_markov else "15 independent stretches") in str(model.summary())
     assert model.predict(X[~past], return_std=True, include_noise=True)[1].max() < 0.85
 
 

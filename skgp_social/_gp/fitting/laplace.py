@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 from ..._likelihoods import Likelihood
 from ..._typing import Array, Indices
 from ..posterior import Observations, Posterior
-from ..solvers import Factoriser, factor_blocks
+from ..solvers import Factoriser, factor_local
 from .objective import LogPosterior
 from .optimizers import Point
 
@@ -75,8 +75,8 @@ class LaplaceLogPosterior(LogPosterior):
             precision = (1 - _DAMPING) / noise + _DAMPING * scale * curvature
             pull = (1 - _DAMPING) * posterior.fit.alpha + _DAMPING * scale * score
             seen = Observations(latent + pull / precision, variances=1 / precision)
-            solver = solver.with_blocks(
-                factor_blocks(self.model, solver.params, extra=seen.variances)
+            solver = solver.with_local(
+                factor_local(self.model, solver.params, extra=seen.variances)
             )
             posterior = Posterior(solver, seen, solver.condition(seen.response))
             step = seen.response - posterior.fit.alpha / precision - latent
@@ -99,9 +99,7 @@ class LaplaceLogPosterior(LogPosterior):
             if n_steps == 0:
                 solver = self.factorise(params, tolerance, tangents, extra=noise)
             else:
-                solver = solver.with_blocks(
-                    factor_blocks(self.model, params, tangents, extra=noise)
-                )
+                solver = solver.with_local(factor_local(self.model, params, tangents, extra=noise))
             fit = solver.condition(working)
             step = working - noise * fit.alpha - latent
             latent = latent + likelihood.limit_step(step, _LONGEST_STEP)

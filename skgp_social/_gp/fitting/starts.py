@@ -21,6 +21,8 @@ from .optimizers import Point
 
 # With fewer blocks than this in a subsample, rows are sampled in their place.
 _FEWEST_PILOT_BLOCKS = 4
+# A chain is sampled in this many runs. Single rows would take a trend's detail for noise.
+_PILOT_RUNS = 8
 # For one input at a time, and for two: the numbers of bins along each.
 _NUMBERS_OF_BINS = {1: (9, 27, 81), 2: (6, 10, 20)}
 # The mean of fewer residuals is too far from normal for the test.
@@ -47,8 +49,11 @@ class _Bins(NamedTuple):
 def pilot_rows(model: Model, y: Array, thinning: int) -> Indices:
     """Return one block in every `thinning`, spread over how unusual their data is.
 
-    Of a few long blocks, return that share of each one's rows.
+    Of a few long blocks, return that share of each one's rows; and of a chain, in runs.
     """
+    if model.chain_column is not None:
+        runs = np.arange(len(y)) * (thinning * _PILOT_RUNS) // len(y)
+        return np.flatnonzero(runs % thinning == thinning // 2)
     if model.n_blocks < thinning * _FEWEST_PILOT_BLOCKS:
         places = np.concatenate([np.arange(size) for size in model.block_sizes])
         return np.flatnonzero(places % thinning == 0)

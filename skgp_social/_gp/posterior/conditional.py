@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._arrays.groups import Groups
-from ..._arrays.linalg import cholesky_solve, clumped_product, row_norms, whiten
+from ..._arrays.linalg import cholesky_solve, row_norms, whiten
 from ..._inference import Deferred, JointEstimates
-from ..._resources import chunks, require_memory
+from ..._resources import require_memory
 from ..._typing import Array, Sparse
 from ..functional import Functional
 from ..solvers import Conditioned, Projection, Solver
@@ -34,11 +34,13 @@ class Observations:
 
 
 class Roots(NamedTuple):
-    """Matrices G such that the posterior covariance is the prior's plus or minus each ``G G'``."""
+    """Matrices G such that the posterior covariance is the prior's plus or minus each ``G G'``.
+
+    What the local terms lose is the projection's to say.
+    """
 
     gained: tuple[Array | Sparse, ...]
     lost_shared: Array
-    lost_local: Sparse
 
 
 @dataclass(frozen=True)
@@ -68,32 +70,26 @@ class Posterior:
 
     def mean(self, projection: Projection) -> Array:
         """Return the posterior mean of projected functionals."""
-        return projection.features @ self.fit.beta + projection.cross @ self.fit.alpha
+        through_alpha = projection.cross_times(self.fit.alpha[:, None])[:, 0]
+        return projection.features @ self.fit.beta + through_alpha
 
     def loadings(self, projection: Projection) -> Array:
         """Return how projected functionals depend on beta, once the observations are fixed."""
-        return projection.features - clumped_product(projection.cross, self.solver.woodbury.V)
+        return projection.features - projection.cross_times(self.solver.woodbury.V)
 
     def roots(self, projection: Projection) -> Roots:
         """Return what the observations do to the covariance of projected functionals."""
         lost_shared, regained = self.solver.explained(projection)
         through_beta = whiten(self.loadings(projection), self.solver.woodbury.factor)
-        lost_local = projection.white
-        if lost_local.nnz:
-            # A unit's weight says how much it tells about shared terms, not about its own trend.
-            lost_local = lost_local.copy()
-            lost_local.data /= np.sqrt(self.solver.local.scale[lost_local.indices])
-        return Roots((through_beta, regained), lost_shared, lost_local)
+        return Roots((through_beta, regained), lost_shared)
 
     def outcome_weights(self, projection: Projection) -> Array:
         """Return the W for which the means of projected functionals are ``y @ W``."""
-        solver, cross = self.solver, projection.cross.T
+        solver = self.solver
         through_beta = cholesky_solve(solver.woodbury.factor, self.loadings(projection).T)
         weights = solver.woodbury.V @ through_beta
-        if cross.size:
-            weights += solver.base_solve(
-                cross if isinstance(cross, np.ndarray) else cross.toarray()
-            )
+        if (cross := projection.cross()) is not None:
+            weights += solver.base_solve(cross.T)
         return weights
 
     def means(self, functional: Functional) -> Array:
@@ -106,10 +102,11 @@ class Posterior:
         means, variances = [], []
         for part in self._split(functional):
             projection = self.solver.project(part)
-            gained, *lost = self.roots(projection)
+            gained, lost_shared = self.roots(projection)
+            lost = row_norms(lost_shared) + projection.local.explained_variances()
             prior = part.variances(self.solver.model.signal, self.solver.params)
             means.append(self.mean(projection))
-            variances.append(prior - sum(map(row_norms, lost)) + sum(map(row_norms, gained)))
+            variances.append(prior - lost + sum(map(row_norms, gained)))
         diagonal = np.maximum(np.concatenate(variances), 0.0)
         posterior = Deferred(diagonal, partial(self.covariance, functional))
         return JointEstimates(np.concatenate(means), {"posterior": posterior})
@@ -118,13 +115,10 @@ class Posterior:
         self, functional: Functional, groups: Groups, projection: Projection
     ) -> JointEstimates:
         """Estimate the averages with this `projection`, without the covariance of their rows."""
-        solver, model = self.solver, self.solver.model
-        gained, lost_shared, lost_local = self.roots(projection)
-        variance = sum(map(row_norms, gained)) - row_norms(lost_local)
-        if functional.seen(model.local).terms:
-            cells, owners = groups.split(functional.points[0][:, model.block_column])
-            of_cells = functional.sum_variances(model.local, solver.params, cells)
-            variance += np.bincount(owners, of_cells)
+        solver = self.solver
+        gained, lost_shared = self.roots(projection)
+        variance = sum(map(row_norms, gained)) - projection.local.explained_variances()
+        variance += solver.local.prior_variances(functional, groups)
         variance += solver.unexplained_variances(functional, groups, lost_shared, variance)
         posterior = Deferred(
             np.maximum(variance, 0.0), partial(self.covariance, functional, groups)
@@ -140,7 +134,9 @@ class Posterior:
             f"The covariance of {n:,} rows",
             "Ask for standard deviations or for fewer rows",
         )
-        gained, *lost = self.roots(solver.project(functional, groups))
+        projection = solver.project(functional, groups)
+        gained, lost_shared = self.roots(projection)
+        lost = lost_shared, projection.local.explained()
         if groups is None:
             covariance = functional.covariance(signal, solver.params, functional)
         else:
@@ -171,5 +167,4 @@ class Posterior:
         return self.solver.model.noise.diagonal(self.solver.params, X)
 
     def _split(self, functional: Functional) -> list[Functional]:
-        width = self.solver.n_anchors + self.solver.model.batches[-1].size
-        return [functional[rows] for rows in chunks(len(functional), width)]
+        return self.solver.local.split(functional, self.solver.n_anchors)

@@ -71,7 +71,7 @@ class Roughness:
 
         values = at(X)
         alpha, beta = posterior.solver.regress(values)
-        fitted = projection.features @ beta + projection.cross @ alpha
+        fitted = projection.features @ beta + projection.cross_times(alpha)
         missed = groups.matrix @ functional.apply(at) - fitted
         information, pull, worst = (
             values.T @ alpha,

@@ -71,10 +71,11 @@ class Sandwich:
         self, posterior: Posterior, clusters: Groups, crossings: Sequence[Crossing] = ()
     ) -> None:
         self.posterior, self.solver, self.crossings = posterior, posterior.solver, crossings
+        self.errors = self.solver.local.errors
         self.block_sums = clusters.matrix
         self.cluster_of_row = np.repeat(clusters.codes, self.solver.model.block_sizes)
         self.alpha = posterior.fit.alpha[:, None]
-        self.residual = self.solver.local.multiply(self.alpha)
+        self.residual = self.errors.multiply(self.alpha)
         self.sizes = np.bincount(self.cluster_of_row)[:, None]
         # Each unit's mean squared whitened residual, shrunk towards one by a row's worth.
         self.variance_ratios = (1 + self._inner(self.residual, self.alpha)) / (1 + self.sizes)
@@ -82,7 +83,10 @@ class Sandwich:
     def added_to(self, estimates: JointEstimates, projection: Projection) -> JointEstimates:
         """Give the `estimates` of these functionals their parts "sandwich" and "noise"."""
         n_exact = max(_FEWEST_EXACT, _EXACT_PAIRS // len(self.alpha))
-        many = projection.is_compact and len(projection.features) > n_exact
+        through_beta = projection.shared is None and (
+            self._has_own_terms(projection) or not projection.local.support.nnz
+        )
+        many = through_beta and len(projection.features) > n_exact
         if many and not self._samples_units(projection).any():
             found = self._interpolated(projection, n_exact)
         else:
@@ -99,20 +103,25 @@ class Sandwich:
             n_clusters=len(self.sizes),
         )
 
+    def _has_own_terms(self, projection: Projection) -> bool:
+        """Return whether the functionals hold terms that count as some unit's errors."""
+        return self.errors is self.solver.local and bool(projection.local.support.nnz)
+
     def _samples_units(self, projection: Projection) -> Mask:
         """Flag the functionals that hold the own terms of many units."""
-        if not projection.white.nnz:
+        if not self._has_own_terms(projection):
             return np.zeros(len(projection.features), bool)
         members = Groups(self.cluster_of_row, np.ones(len(self.alpha)), len(self.sizes)).matrix
-        return np.diff((abs(projection.white) @ members.T).tocsr().indptr) >= _FEWEST_SAMPLED_UNITS
+        touched = (abs(projection.local.support) @ members.T).tocsr()
+        return np.diff(touched.indptr) >= _FEWEST_SAMPLED_UNITS
 
     def _weights(self, projection: Projection) -> tuple[Array, Array]:
         """Return the weights w of the outcomes' errors, and ``A @ w``."""
         weights = self.posterior.outcome_weights(projection)
-        if projection.white.nnz:
-            own = self.solver.local.own_weights(projection.white)
+        if self._has_own_terms(projection):
+            own = self.errors.solve(projection.local.toarray().T)
             weights -= own * ~self._samples_units(projection)
-        return weights, self.solver.local.multiply(weights)
+        return weights, self.errors.multiply(weights)
 
     def _scores(self, weights: Array, spread: Array) -> Scores:
         """Return the clusters' scores, corrected for their leverage."""
@@ -135,8 +144,8 @@ class Sandwich:
 
         Raw residuals would drown it in the units' own levels and trends.
         """
-        weights = self.solver.local.innovations(spread)
-        scores = weights * self.solver.local.innovations(self.residual)
+        weights = self.errors.innovations(spread)
+        scores = weights * self.errors.innovations(self.residual)
         variances = crossing.clusters @ weights**2
         shares = _share(variances, variances.sum(axis=0))
         # Few such clusters carry most of an estimate, so each is corrected as by a jackknife.

@@ -7,7 +7,7 @@ import numpy as np
 from ..._storage.records import Record, field_values
 from ..._typing import Indices
 from ..model import Model
-from ..solvers import LowRank, factor_blocks, factorise_again
+from ..solvers import LowRank, factor_local, factorise_again
 from .conditional import Observations, Posterior
 
 
@@ -31,7 +31,7 @@ def restore_posterior(model: Model, record: Record) -> Posterior:
             LowRank(term, places[saved["pivots"]], saved["corner"], saved["rounds"], saved["error"])
             for term, saved in zip(model.shared.terms, low_ranks, strict=True)
         ]
-    local = factor_blocks(model, record["params"], weights=seen.weights, extra=seen.variances)
+    local = factor_local(model, record["params"], weights=seen.weights, extra=seen.variances)
     solver = factorise_again(local, low_ranks)
     return Posterior(solver, seen, solver.condition(seen.response)).for_keeping()
 

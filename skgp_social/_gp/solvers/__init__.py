@@ -1,9 +1,8 @@
 """Factorisations of the covariance, behind one interface. The dense one is the oracle."""
 
 from .base import Conditioned, Projection, Solver
-from .blocks import factor_blocks
 from .low_rank import LowRank
-from .selection import SOLVERS, Factoriser, factorise_again
+from .selection import SOLVERS, Factoriser, factor_local, factorise_again, opaque_kernels
 
 __all__ = [
     "SOLVERS",
@@ -12,6 +11,7 @@ __all__ = [
     "LowRank",
     "Projection",
     "Solver",
-    "factor_blocks",
+    "factor_local",
     "factorise_again",
+    "opaque_kernels",
 ]

@@ -18,8 +18,7 @@ from ..._resources import chunks
 from ..._typing import Array, Indices, Sparse
 from ..functional import Functional
 from ..model import Model
-from .blocks import BlockCovariance
-from .local_cross import local_cross
+from .local import Cross, LocalCovariance
 from .low_rank import LowRank
 
 
@@ -34,21 +33,32 @@ class Conditioned(NamedTuple):
 class Projection(NamedTuple):
     """Functionals whose covariance with the observations is ``features @ U.T + cross``.
 
-    `white` is the local terms' part of `cross`, times the blocks' inverse Cholesky factors.
+    The cross-covariance is that of the `local` terms, plus that of any `shared` ones that B holds.
     """
 
     features: Array
-    cross: Array | Sparse
-    white: Sparse
+    local: Cross
+    shared: Array | None = None
 
     def of(self, rows: slice | Indices) -> "Projection":
         """Return some of the functionals."""
-        return self if len(self.features) == 1 else Projection(*(part[rows] for part in self))
+        if len(self.features) == 1:
+            return self
+        shared = None if self.shared is None else self.shared[rows]
+        return Projection(self.features[rows], self.local.of(rows), shared)
 
-    @property
-    def is_compact(self) -> bool:
-        """Whether `features` carry all that is shared, so that `cross` is within units alone."""
-        return not isinstance(self.cross, np.ndarray)
+    def cross_times(self, right: Array | Joined) -> Array:
+        """Return ``cross @ right`` for a matrix `right`."""
+        if isinstance(right, Joined):
+            return np.hstack([self.cross_times(part) for part in (right.left, right.right)])
+        product = self.local.times(right)
+        return product if self.shared is None else product + self.shared @ right
+
+    def cross(self) -> Array | None:
+        """Return the cross-covariance; or None, if it is zero."""
+        if not self.local.support.nnz:
+            return self.shared
+        return self.local.toarray() + (0.0 if self.shared is None else self.shared)
 
 
 @dataclass(frozen=True)
@@ -80,7 +90,7 @@ class Solver(ABC):
     #: Whether its results are exact at any tolerance.
     is_exact: ClassVar[bool]
 
-    local: BlockCovariance
+    local: LocalCovariance
     woodbury: Woodbury
     base_log_determinant: float
     kept_blocks: tuple[Array, ...] = field(default=(), kw_only=True)
@@ -156,7 +166,7 @@ class Solver(ABC):
             anchored = sum_rows(
                 sums, lambda rows: self.anchor_covariance(functional[rows]), self.n_anchors
             )
-        return self._projection(anchored, basis, *local_cross(self.local, functional, groups))
+        return self._projection(anchored, basis, self.local.cross(functional, groups))
 
     def for_keeping(self) -> Self:
         """Return this solver with whatever repeated questions need worked out in advance."""
@@ -185,8 +195,8 @@ class Solver(ABC):
         )
 
     @abstractmethod
-    def with_blocks(self, local: BlockCovariance) -> "Solver":
-        """Factorise the same shared terms with another block-diagonal part."""
+    def with_local(self, local: LocalCovariance) -> "Solver":
+        """Factorise the same shared terms with another local part."""
 
     @abstractmethod
     def base_solve(self, right: Array) -> Array:
@@ -214,14 +224,12 @@ class Solver(ABC):
         """Return the shared terms' covariance between `functional` and the anchors."""
 
     @abstractmethod
-    def _projection(
-        self, anchored: Array, basis: Array, cross: Sparse, white: Sparse
-    ) -> Projection:
+    def _projection(self, anchored: Array, basis: Array, local: Cross) -> Projection:
         """Combine some functionals' covariance with the shared terms, the mean and the blocks."""
 
     @abstractmethod
-    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
-        """Return E and F such that knowing beta leaves ``prior - E E' + F F'`` to shared terms."""
+    def explained(self, projection: Projection) -> tuple[Array, Array | Sparse]:
+        """Return E and G such that knowing beta leaves ``prior - E E' + G G'`` to shared terms."""
 
     @abstractmethod
     def unexplained_variances(

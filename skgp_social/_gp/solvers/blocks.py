@@ -1,17 +1,21 @@
 """The block-diagonal part A of the covariance: each unit's own terms, plus noise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
+from ..._arrays.groups import Groups
 from ..._arrays.linalg import log_determinant
-from ..._resources import require_memory
-from ..._typing import Array, Sparse
+from ..._resources import chunks, require_memory
+from ..._typing import Array
 from ...kernels._calculus import Gram
 from ...kernels._nodes import sum_of
+from ..functional import Functional
 from ..model import Batch, Model
+from .block_cross import block_cross
+from .local import Cross, LocalCovariance
 
 # NumPy's batched inverse ignores a triangle's zeros, which pays only below this size.
 _LEAST_LAPACK_SIZE = 12
@@ -30,30 +34,19 @@ class Block:
 
 
 @dataclass(frozen=True)
-class BlockCovariance:
-    """A, factorised. `scale` is what sampling weights have multiplied each row's block by."""
+class BlockCovariance(LocalCovariance):
+    """Each unit's block, factorised whole."""
 
-    model: Model
-    params: Array
     blocks: tuple[Block, ...]
-    log_determinant: float
-    scale: Array
 
     def solve(self, right: Array) -> Array:
-        """Return ``A^-1 @ right`` for a matrix `right`."""
         return self._apply([block.inverse for block in self.blocks], right)
 
     def multiply(self, right: Array) -> Array:
-        """Return ``A @ right`` for a matrix `right`."""
         return self._apply([block.gram.value for block in self.blocks], right)
 
     def innovations(self, right: Array) -> Array:
-        """Return ``L^-1 @ right``: what each row adds to the earlier rows of its block."""
         return self._apply([block.whitener for block in self.blocks], right)
-
-    def own_weights(self, white: Sparse) -> Array:
-        """Return ``A^-1 c'``, given the ``c L^-T`` that `local_cross` returns."""
-        return self._apply([block.whitener.mT for block in self.blocks], white.T.toarray())
 
     def _apply(self, matrices: list[Array], right: Array) -> Array:
         out = np.empty(right.shape)
@@ -62,13 +55,25 @@ class BlockCovariance:
         return out
 
     def inverse_diagonal(self) -> Array:
-        """Return the diagonal of A^-1."""
         out = np.empty(len(self.scale))
         for block in self.blocks:
             block.batch.of(out)[:] = np.diagonal(block.inverse, axis1=1, axis2=2)
         return out
 
-    def add_traces(self, weights: Iterator[Array], out: Array) -> None:
+    def inverse_blocks(self) -> Sequence[Array]:
+        return [block.inverse for block in self.blocks]
+
+    def add_traces(self, left: Array, right: Array, out: Array) -> None:
+        def weights(block: Block) -> Array:
+            first, second = block.batch.of(left), block.batch.of(right)
+            if len(block.inverse) == 1 and block.batch.size > first.shape[2]:
+                # Only their sum is needed, and long blocks would not fit side by side.
+                return len(first) * block.inverse - np.tensordot(first, second, ([0, 2], [0, 2]))
+            return block.inverse - first @ second.mT
+
+        self.add_block_traces(map(weights, self.blocks), out)
+
+    def add_block_traces(self, weights: Iterator[Array], out: Array) -> None:
         """Add ``sum(W * dA)`` per hyperparameter, given W's blocks batch by batch."""
         for block, blocks_of_w in zip(self.blocks, weights, strict=True):
             if len(blocks_of_w) > len(block.inverse):
@@ -77,10 +82,24 @@ class BlockCovariance:
                 tangent.add_traces(blocks_of_w, out)
 
     def add_products(self, vector: Array, out: Array) -> None:
-        """Add ``dA @ vector`` to each hyperparameter's column of `out`."""
         for block in self.blocks:
             for tangent in block.gram.tangents:
                 tangent.add_products(block.batch.of(vector), block.batch.of(out))
+
+    def cross(self, functional: Functional, groups: Groups | None) -> Cross:
+        return block_cross(self, functional, groups)
+
+    def prior_variances(self, functional: Functional, groups: Groups) -> Array:
+        model = self.model
+        if not functional.seen(model.local).terms:
+            return np.zeros(groups.n_groups)
+        cells, owners = groups.split(functional.points[0][:, model.block_column])
+        variances = functional.sum_variances(model.local, self.params, cells)
+        return np.bincount(owners, variances).astype(float)
+
+    def split(self, functional: Functional, width: int) -> list[Functional]:
+        pieces = chunks(len(functional), width + self.model.batches[-1].size)
+        return [functional[rows] for rows in pieces]
 
 
 def factor_blocks(
@@ -121,7 +140,7 @@ def factor_blocks(
         total += log_determinant(factor) * batch.n_blocks / len(factor)
         whitener = _invert_triangles(factor)
         blocks.append(Block(batch, gram, whitener.mT @ whitener, whitener))
-    return BlockCovariance(model, params, tuple(blocks), total, scale)
+    return BlockCovariance(model, params, total, scale, tuple(blocks))
 
 
 def _invert_triangles(factors: Array) -> Array:

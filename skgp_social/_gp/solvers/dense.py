@@ -16,12 +16,14 @@ from ..functional import Functional
 from ..model import Batch, Model
 from .base import Projection, Solver, Woodbury
 from .blocks import BlockCovariance
+from .local import Cross, LocalCovariance
 
 
 @dataclass(frozen=True)
 class DenseSolver(Solver):
     """B holds every term of the kernel, and U the mean's basis alone."""
 
+    local: BlockCovariance
     factor: Array
     tangents: tuple[Tangent, ...]
 
@@ -38,7 +40,7 @@ class DenseSolver(Solver):
     def for_keeping(self) -> Self:
         return replace(super().for_keeping(), tangents=())
 
-    def with_blocks(self, local: BlockCovariance) -> Solver:
+    def with_local(self, local: LocalCovariance) -> Solver:
         return factor_dense(local, bool(self.tangents))
 
     def _blocks_of(self, matrix: Array) -> Iterator[Array]:
@@ -55,7 +57,7 @@ class DenseSolver(Solver):
         out = np.zeros(len(self.params))
         for tangent in self.tangents:
             tangent.add_traces(inverse, out)
-        self.local.add_traces(self._blocks_of(inverse), out)
+        self.local.add_block_traces(self._blocks_of(inverse), out)
         return out
 
     def products(self, vector: Array) -> Array:
@@ -72,13 +74,12 @@ class DenseSolver(Solver):
     def anchor_covariance(self, functional: Functional) -> Array:
         return functional.cross(self.model.shared, self.params, self.model.X)
 
-    def _projection(
-        self, anchored: Array, basis: Array, cross: Sparse, white: Sparse
-    ) -> Projection:
-        return Projection(basis, anchored + cross, white)
+    def _projection(self, anchored: Array, basis: Array, local: Cross) -> Projection:
+        return Projection(basis, local, anchored)
 
-    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
-        return whiten(projection.cross, self.factor), projection.white
+    def explained(self, projection: Projection) -> tuple[Array, Array | Sparse]:
+        cross = np.asarray(projection.cross())
+        return whiten(cross, self.factor), projection.local.explained() * np.sqrt(self.local.scale)
 
     def unexplained_variances(
         self, functional: Functional, groups: Groups, explained: Array, rest: Array
@@ -108,8 +109,9 @@ def require_dense_memory(model: Model) -> None:
     )
 
 
-def factor_dense(local: BlockCovariance, tangents: bool) -> DenseSolver:
+def factor_dense(local: LocalCovariance, tangents: bool) -> DenseSolver:
     """Add the shared terms to `local` and factorise the sum."""
+    assert isinstance(local, BlockCovariance)
     model = local.model
     gram = model.shared.gram(local.params, model.X, None, tangents)
     covariance = gram.value

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from sklearn.gaussian_process.kernels import Kernel
 
 from ..._resources import affordable_floats, require_memory
 from ..._typing import Array, Indices
@@ -10,8 +11,10 @@ from ...kernels._nodes import Indicator, Node, Power, Product, Sum
 from ...kernels._opaque import Opaque
 from ..model import Model
 from .base import Solver
-from .blocks import BlockCovariance, factor_blocks
+from .blocks import factor_blocks
+from .chain import factor_chain
 from .dense import dense_floats, factor_dense, require_dense_memory
+from .local import LocalCovariance
 from .low_rank import LowRank, pivoted_cholesky
 from .structured import factor_structured
 
@@ -44,7 +47,7 @@ class Factoriser:
 
     def __init__(self, model: Model, solver: str, is_for_search: bool = False) -> None:
         n = len(model.X)
-        opaque = [node.kernel for node in _walk(model.shared) if isinstance(node, Opaque)]
+        opaque = opaque_kernels(model.shared)
         if opaque and solver == "structured":
             raise ValueError(
                 f'The structured solver cannot read {opaque[0]}. Use solver="auto" or "dense".'
@@ -54,7 +57,7 @@ class Factoriser:
             _MOST_DENSE_SEARCH_ROWS if is_for_search and solver == "auto" else _MOST_DENSE_ROWS
         )
         fits = n <= most_dense and dense_floats(model) <= affordable_floats()
-        self.may_be_dense = solver == "auto" and fits
+        self.may_be_dense = solver == "auto" and fits and model.chain_column is None
         self.dense = (
             solver == "dense" or bool(opaque) or (self.may_be_dense and n < _FEWEST_STRUCTURED_ROWS)
         )
@@ -88,13 +91,13 @@ class Factoriser:
         extra: Array | None = None,
     ) -> Solver:
         """Return the factorised covariance, with its log evidence within about `tolerance`."""
-        local = factor_blocks(self.model, params, tangents, weights, extra)
+        local = factor_local(self.model, params, tangents, weights, extra)
         if not self.dense and (parts := self._low_ranks(local, tolerance)) is not None:
             return factor_structured(local, parts)
         return factor_dense(local, tangents)
 
     def _low_ranks(
-        self, local: BlockCovariance, tolerance: float
+        self, local: LocalCovariance, tolerance: float
     ) -> list[tuple[LowRank, Array]] | None:
         """Approximate each shared term; or return None, if the dense solver would be faster."""
         model, precision = self.model, local.inverse_diagonal()
@@ -121,12 +124,29 @@ class Factoriser:
         return [parts[i] for i in sorted(parts)]
 
 
-def factorise_again(local: BlockCovariance, low_ranks: Sequence[LowRank] | None) -> Solver:
+def factor_local(
+    model: Model,
+    params: Array,
+    tangents: bool = False,
+    weights: Array | None = None,
+    extra: Array | None = None,
+) -> LocalCovariance:
+    """Factorise the local terms and the noise: as a chain, if the model has one."""
+    factor = factor_blocks if model.chain_column is None else factor_chain
+    return factor(model, params, tangents, weights, extra)
+
+
+def factorise_again(local: LocalCovariance, low_ranks: Sequence[LowRank] | None) -> Solver:
     """Return the solver that once chose these `low_ranks`."""
     if low_ranks is None:
         return factor_dense(local, tangents=False)
     parts = [(term, term.factor(local.params, local.model.X)) for term in low_ranks]
     return factor_structured(local, parts)
+
+
+def opaque_kernels(node: Node) -> list[Kernel]:
+    """Return the kernels within `node` that only the dense solver can share between units."""
+    return [part.kernel for part in _walk(node) if isinstance(part, Opaque)]
 
 
 def _walk(node: Node) -> Iterator[Node]:

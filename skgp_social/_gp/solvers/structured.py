@@ -7,16 +7,16 @@ from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from ..._arrays.groups import Groups
 from ..._arrays.linalg import cholesky_solve, row_norms, whiten
-from ..._typing import Array, Sparse
+from ..._resources import chunks
+from ..._typing import Array
 from ...kernels._calculus import Tangent
 from ...kernels._nodes import sum_of
 from ..functional import Functional
 from .base import Projection, Solver, Woodbury
-from .blocks import BlockCovariance
+from .local import Cross, LocalCovariance
 from .low_rank import LowRank
 
 # An average's prior variance beyond the low-rank part is estimated from this many of its rows:
@@ -27,7 +27,7 @@ _NEGLIGIBLE_SHARE = 4e-3
 
 @dataclass(frozen=True)
 class StructuredSolver(Solver):
-    """B is the block-diagonal part, and U holds a factor of each shared term.
+    """B is the local part, and U holds a factor of each shared term.
 
     A term is ``K_nm K_mm^-1 K_mn`` at its pivots m. With ``P = K_nm K_mm^-1`` its derivative is
     ``dK_nm P' + P dK_mn - P dK_mm P'``, and dK_mm is just the pivots' rows of dK_nm.
@@ -53,14 +53,14 @@ class StructuredSolver(Solver):
         return self.local.solve(right)
 
     def base_inverse_blocks(self) -> Sequence[Array]:
-        return [block.inverse for block in self.local.blocks]
+        return self.local.inverse_blocks()
 
     def for_keeping(self) -> Self:
         # The blocks of long units would take more memory than V, and save no time.
-        small = np.sum(self.model.block_sizes**2) <= self.woodbury.V.size
+        small = np.sum(self.model.block_sizes**2) <= max(self.woodbury.V.size, len(self.model.X))
         return super().for_keeping() if small else self
 
-    def with_blocks(self, local: BlockCovariance) -> Solver:
+    def with_local(self, local: LocalCovariance) -> Solver:
         return _joined(local, self.woodbury.U, self.terms)
 
     def block_quadratics(self, vectors: Array) -> Array:
@@ -70,6 +70,13 @@ class StructuredSolver(Solver):
         loadings = (whiten(b.of(vectors).mT @ b.of(V), factor) for b in self.model.batches)
         fitted = np.concatenate([row_norms(part) for part in loadings])
         return self.model.block_sums(vectors, self.local.solve(vectors)) - fitted
+
+    def inverse_diagonal(self) -> Array:
+        if self.kept_blocks:
+            return super().inverse_diagonal()
+        V, factor = self.woodbury.V, self.woodbury.factor
+        fitted = [row_norms(whiten(V[rows], factor)) for rows in chunks(*V.shape)]
+        return self.local.inverse_diagonal() - np.concatenate(fitted)
 
     def traces(self) -> Array:
         out, V = np.zeros(len(self.params)), self.woodbury.V
@@ -82,17 +89,8 @@ class StructuredSolver(Solver):
             weights[term.pivots] -= whiten(half.T, term.corner, transposed=True)
             for tangent in tangents:
                 tangent.add_traces(weights, out)
-        self.local.add_traces(self._inverse_blocks(solved), out)
+        self.local.add_traces(solved, V, out)
         return out
-
-    def _inverse_blocks(self, solved: Array) -> Iterator[Array]:
-        for block in self.local.blocks:
-            left, right = block.batch.of(solved), block.batch.of(self.woodbury.V)
-            if len(block.inverse) == 1 and block.batch.size > left.shape[2]:
-                # Only their sum is needed, and long blocks would not fit side by side.
-                yield len(left) * block.inverse - np.tensordot(left, right, ([0, 2], [0, 2]))
-            else:
-                yield block.inverse - left @ right.mT
 
     def products(self, vector: Array) -> Array:
         out = np.zeros((len(vector), len(self.params)))
@@ -119,15 +117,14 @@ class StructuredSolver(Solver):
             )
         return out
 
-    def _projection(
-        self, anchored: Array, basis: Array, cross: Sparse, white: Sparse
-    ) -> Projection:
+    def _projection(self, anchored: Array, basis: Array, local: Cross) -> Projection:
         parts = ((anchored[:, span], term.corner) for term, span in self._spans())
         features = [whiten(part, corner) if part.any() else part for part, corner in parts]
-        return Projection(np.hstack([*features, basis]), cross, white)
+        return Projection(np.hstack([*features, basis]), local)
 
-    def explained(self, projection: Projection) -> tuple[Array, Sparse]:
-        return projection.features[:, : self.n_anchors], sparse.csr_array(projection.white.shape)
+    def explained(self, projection: Projection) -> tuple[Array, Array]:
+        features = projection.features
+        return features[:, : self.n_anchors], features[:, :0]
 
     def unexplained_variances(
         self, functional: Functional, groups: Groups, explained: Array, rest: Array
@@ -151,16 +148,17 @@ class StructuredSolver(Solver):
     def describe(self) -> str:
         error = sum(term.error for term in self.terms) / 2
         bound = f"with the log evidence within {error:.2g}" if error else "exact"
-        return f"{self.name}, rank {self.n_anchors}, {bound}"
+        chained = "" if self.model.chain_column is None else " with a Kalman filter"
+        return f"{self.name}{chained}, rank {self.n_anchors}, {bound}"
 
 
 def factor_structured(
-    local: BlockCovariance, parts: Sequence[tuple[LowRank, Array]]
+    local: LocalCovariance, parts: Sequence[tuple[LowRank, Array]]
 ) -> StructuredSolver:
     """Join the blocks to each shared term's approximation and its factor L."""
     U = np.hstack([*(L for _, L in parts), local.model.basis])
     return _joined(local, U, tuple(term for term, _ in parts))
 
 
-def _joined(local: BlockCovariance, U: Array, terms: tuple[LowRank, ...]) -> StructuredSolver:
+def _joined(local: LocalCovariance, U: Array, terms: tuple[LowRank, ...]) -> StructuredSolver:
     return StructuredSolver(local, Woodbury.build(U, local.solve(U)), local.log_determinant, terms)

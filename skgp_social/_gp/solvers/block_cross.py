@@ -1,21 +1,54 @@
 """The covariance of functionals with the observations, through the units' own terms."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import sparse
 
 from ..._arrays.groups import Groups, equal_sized
+from ..._arrays.linalg import clumped_product, row_norms
 from ..._resources import chunks
 from ..._typing import Array, Indices, Sparse
 from ..functional import Functional
-from .blocks import Block, BlockCovariance
+from .local import Cross
+
+if TYPE_CHECKING:
+    from .blocks import Block, BlockCovariance
 
 
-def local_cross(
-    local: BlockCovariance, functional: Functional, groups: Groups | None
-) -> tuple[Sparse, Sparse]:
-    """Return that covariance c, for each row or each group's sum, and ``c L^-T``."""
+@dataclass(frozen=True)
+class BlockCross(Cross):
+    """c is `plain`, and F is `white`."""
+
+    plain: Sparse
+    white: Sparse
+
+    @property
+    def support(self) -> Sparse:
+        return self.plain
+
+    def of(self, rows: slice | Indices) -> Self:
+        return replace(self, plain=self.plain[rows], white=self.white[rows])
+
+    def times(self, right: Array) -> Array:
+        return clumped_product(self.plain, right)
+
+    def toarray(self) -> Array:
+        return self.plain.toarray()
+
+    def explained(self) -> Sparse:
+        return self.white
+
+    def explained_variances(self) -> Array:
+        return row_norms(self.white)
+
+
+def block_cross(
+    local: "BlockCovariance", functional: Functional, groups: Groups | None
+) -> BlockCross:
+    """Return the covariance of each row, or of each group's sum."""
     model, pieces = local.model, []
     cells = _cells(local, functional, groups) if functional.seen(model.local).terms else ()
     for block, which, rows in cells:
@@ -24,22 +57,22 @@ def local_cross(
         if groups is not None:
             plain, owners = groups.weights[rows][:, None] @ plain, groups.codes[rows[:, :1]]
         columns = batch.start + batch.size * which[:, None, None] + np.arange(batch.size)
-        plain = plain * local.scale[columns]
-        white = plain @ block.whitener[which if len(block.whitener) > 1 else 0].mT
-        pieces.append((plain, white, *np.broadcast_arrays(owners[..., None], columns)))
+        scale = local.scale[columns]
+        white = (plain * scale**0.5) @ block.whitener[which if len(block.whitener) > 1 else 0].mT
+        pieces.append((plain * scale, white, *np.broadcast_arrays(owners[..., None], columns)))
 
     shape = len(functional) if groups is None else groups.n_groups, len(model.X)
     if not pieces:
-        return sparse.csr_array(shape), sparse.csr_array(shape)
+        return BlockCross(sparse.csr_array(shape), sparse.csr_array(shape))
     plain, white, *places = (
         np.concatenate(parts, axis=None) for parts in zip(*pieces, strict=True)
     )
-    return sparse.csr_array((plain, places), shape), sparse.csr_array((white, places), shape)
+    return BlockCross(*(sparse.csr_array((part, places), shape) for part in (plain, white)))
 
 
 def _cells(
-    local: BlockCovariance, functional: Functional, groups: Groups | None
-) -> Iterator[tuple[Block, Indices, Indices]]:
+    local: "BlockCovariance", functional: Functional, groups: Groups | None
+) -> Iterator[tuple["Block", Indices, Indices]]:
     """Yield a few cells of one size at a time: their batch, their units in it, and their rows.
 
     A cell holds the rows of one known unit; with `groups`, those that are in one group.
