@@ -5,14 +5,18 @@ A node holds no hyperparameter values, only their slots in a vector ``params``. 
 ``b=None`` means the very same observations as ``a``, which alone share white noise.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .._typing import Array
 from ._calculus import Gram, Jet, Tangent
+
+# With fewer pairs of rows, finding the distinct ones saves no time.
+_FEWEST_GATHERED_PAIRS = 20_000
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,18 @@ class Node:
     """A covariance function that reads `columns`."""
 
     columns: tuple[int, ...]
+
+    #: Whether rows with equal values have equal covariances, as they do not under noise.
+    reads_values_alone: ClassVar[bool] = True
+
+    def walk(self) -> Iterator["Node"]:
+        """Yield this node and all within it."""
+        yield self
+        for child in self._children():
+            yield from child.walk()
+
+    def _children(self) -> tuple["Node", ...]:
+        return ()
 
     def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
         """Return k(a, b), and if `tangents` its derivatives in the log hyperparameters."""
@@ -79,6 +95,8 @@ class White(Node):
 
     slot: int
 
+    reads_values_alone = False
+
     def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
         value = filled(params[self.slot] * np.eye(a.shape[-2]) if b is None else 0.0, a, b)
         return Gram(value, (Tangent(self.slot, value),) if tangents else ())
@@ -116,7 +134,32 @@ class Product(Node):
 
     factors: tuple[Node, ...]
 
+    def _children(self) -> tuple[Node, ...]:
+        return self.factors
+
     def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
+        is_large = a.ndim == 2 and np.prod(pair_shape(a, b)) >= _FEWEST_GATHERED_PAIRS
+        if (
+            is_large
+            and len(self.columns) == 1
+            and all(node.reads_values_alone for node in self.walk())
+        ):
+            return self._gathered(params, a, a if b is None else b, tangents)
+        return self._multiplied(params, a, b, tangents)
+
+    def _gathered(self, params: Array, a: Array, b: Array, tangents: bool) -> Gram:
+        """Evaluate a term of one column, such as the period, once for each of its values."""
+        (_, first, rows), (_, others, columns) = (
+            np.unique(side[:, self.columns[0]], return_index=True, return_inverse=True)
+            for side in (a, b)
+        )
+        if 2 * len(first) > len(a):
+            return self._multiplied(params, a, b, tangents)
+        value, parts = self._multiplied(params, a[first], b[others], tangents)
+        spread = (replace(t, matrix=t.matrix[:, columns][rows]) for t in parts)
+        return Gram(value[:, columns][rows], tuple(spread))
+
+    def _multiplied(self, params: Array, a: Array, b: Array | None, tangents: bool) -> Gram:
         grams = [factor.gram(params, a, b, tangents) for factor in self.factors]
         if not any(np.ndim(gram.value) for gram in grams):
             grams.append(Gram(filled(1.0, a, b)))
@@ -136,6 +179,9 @@ class Sum(Node):
 
     terms: tuple[Product, ...]
 
+    def _children(self) -> tuple[Node, ...]:
+        return self.terms
+
     def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
         if not self.terms:
             return Gram(filled(0.0, a, b))
@@ -151,6 +197,9 @@ class Power(Node):
 
     base: Sum
     exponent: float
+
+    def _children(self) -> tuple[Node, ...]:
+        return (self.base,)
 
     def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
         return self.base.gram(params, a, b, tangents).power(self.exponent)

@@ -27,6 +27,8 @@ class Opaque(Node):
     n_params: int
     spreads: Array
 
+    reads_values_alone = False
+
     def _at(self, params: Array) -> Kernel:
         return self.kernel.clone_with_theta(np.log(params[self.slot : self.slot + self.n_params]))
 

@@ -38,6 +38,8 @@ from ._warps import choose_warps
 # The low-rank error of the final posterior. Its square root bounds the error of an estimate, as
 # a share of its standard error.
 _POSTERIOR_TOLERANCE = 1e-4
+# That bound is loose for averages. So the default model settles for this on more rows than these.
+_COARSE_TOLERANCE, _MOST_FINE_ROWS = 1e-2, 1500
 # A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
 _EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
 # A unit's rows are factorised together, which takes a second at each step by this size.
@@ -88,7 +90,12 @@ def fit_panel(
         names = _names(kernel) if isinstance(options.kernel, Kernel) else []
         search = Search(str(options.optimizer), names, options.verbose, is_quick=is_default)
         prepare = partial(
-            _objective, kernel=kernel, likelihood=likelihood, scale=scale, options=options
+            _objective,
+            kernel=kernel,
+            likelihood=likelihood,
+            scale=scale,
+            options=options,
+            is_default=is_default,
         )
         try:
             fit = _learn(space, prepare, search, options)
@@ -141,8 +148,12 @@ def _learn(
     Strong lags call for a second search. They are then chosen afresh, so that a fit which is given
     the final hyperparameters is the same fit.
     """
-    exact = isinstance(options.kernel, Kernel) and len(space.design.y) <= _MOST_EXACT_ROWS
-    tolerance = _EXACT_TOLERANCE if exact else _POSTERIOR_TOLERANCE
+    n = len(space.design.y)
+    tolerance = _POSTERIOR_TOLERANCE
+    if search.is_quick and n > _MOST_FINE_ROWS:
+        tolerance = _COARSE_TOLERANCE
+    elif isinstance(options.kernel, Kernel) and n <= _MOST_EXACT_ROWS:
+        tolerance = _EXACT_TOLERANCE
     objective, typical = prepare(space)
     mode = search.run(objective, typical) if options.optimizer and len(typical) else None
     fit = _Fit(space, objective, mode, tolerance)
@@ -236,6 +247,7 @@ def _objective(
     likelihood: Likelihood,
     scale: LatentScale,
     options: FitOptions,
+    is_default: bool,
 ) -> tuple[LogPosterior, Array]:
     """Return the hyperparameters' log posterior, and the theta that the data's scale suggests."""
     model = space.arrange(kernel)
@@ -248,7 +260,10 @@ def _objective(
     scaled = scaled_hyperprior(model.expression, model.X, scale.variance)
     scaled = scaled if likelihood.is_linear else scaled.extended(likelihood.theta)
     prior = scaled if options.hyperpriors else Hyperprior.flat(len(scaled.centre))
-    design, factorise = space.design, Factoriser(model, options.solver)
+    design, factorise = (
+        space.design,
+        Factoriser(model, options.solver, "effects" if is_default else "exact"),
+    )
     y, offset = (
         design.y[model.order],
         scale.offset + log_exposure(design.schema, design.rows.values)[model.order],

@@ -91,5 +91,13 @@ class LogPosterior:
         free = solver.model.expression.free
         products = solver.products(alpha)[:, free]
         solved = solver.solve(products)
-        derivatives = evidence_derivatives(alpha, products, solved, solver.traces()[free])
-        return Point(theta, log_evidence, *derivatives, solver.is_exact, alpha), solved
+        gradient, curvature = evidence_derivatives(alpha, products, solved, solver.traces()[free])
+        # The evidence is nearly linear in a variance that is a small share of the whole, and so
+        # bends in its logarithm. Without this, steps towards zero would overshoot and swing back.
+        fitted = np.maximum(np.abs(alpha @ products), np.finfo(float).tiny)
+        shares = np.minimum(2 * np.diag(curvature), fitted) / fitted
+        curvature += np.diag((1 - shares) * np.maximum(-gradient, 0.0))
+        error = sum(term.error for term in solver.low_ranks or ()) / 2
+        return Point(
+            theta, log_evidence, gradient, curvature, solver.is_exact, alpha, error
+        ), solved

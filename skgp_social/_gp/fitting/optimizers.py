@@ -27,6 +27,8 @@ _COARSEST = 30.0
 LEAST_GAIN = 1e-4
 # An evaluation may err by these multiples of the gain expected of it, and of that gain's root.
 _ERROR_PER_GAIN, _ERROR_PER_ROOT = 0.05, 0.5
+# Where a cap on the rank leaves a large error, gains below this share of it mean nothing.
+_GAIN_PER_ERROR = 0.005
 # L-BFGS is told that a singular covariance is this much worse than anything it has seen.
 _SINGULAR_PENALTY = 1e3
 # L-BFGS, whose steps are shorter than Newton's, ends at this share of the least gain.
@@ -45,7 +47,7 @@ class Point(NamedTuple):
     """The objective at `theta`. `curvature` is a positive stand-in for minus the Hessian.
 
     A point that is not `exact` is only as good as the tolerance that was asked for. The search
-    hands any `residuals` back to its caller.
+    hands any `residuals` back to its caller. `error` bounds the error that the value really has.
     """
 
     theta: Array
@@ -54,6 +56,7 @@ class Point(NamedTuple):
     curvature: Array
     exact: bool = True
     residuals: Array | None = None
+    error: float = 0.0
 
 
 #: Evaluates theta to within a tolerance. It raises LinAlgError where the covariance is singular.
@@ -72,8 +75,9 @@ def newton(
     curvature = point.curvature
     recent: list[tuple[Array, Array]] = []
     for _ in range(_MAX_NEWTON_STEPS):
-        if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < least_gain:
-            if point.exact or error == finest:
+        enough = max(least_gain, _GAIN_PER_ERROR * point.error)
+        if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < enough:
+            if point.exact or error == finest or point.error > error:
                 last = _step(point, curvature, bounds, min(radius, BLIND_RADIUS))[0]
                 return point._replace(theta=point.theta + last), True
             error = finest

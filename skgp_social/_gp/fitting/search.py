@@ -29,17 +29,20 @@ class _Pilot(NamedTuple):
 _DENSE_PILOT, _STRUCTURED_PILOT = _Pilot(600, 3), _Pilot(3000, 4)
 # Over so many inputs, the rank is seldom low.
 _MANY_INPUTS = 10
-# A pilot need only come near the mode, and so stops at this gain.
-_ROUGH_GAIN = 0.05
-# Exact steps are so slow that they stop at this gain, which moves no effect by much.
-_POLISHED_GAIN = 1.0
+# A pilot need only come near the mode, and exact steps on many rows are very slow. Both stop at
+# this gain.
+_ROUGH_GAIN = 1.0
 # So many rows settle the hyperparameters. More would slow the search and change no estimate.
 _MOST_SEARCH_ROWS = 10_000
 # A subsample of that size stands for the data once it is this many times as large.
 _LEAST_THINNING = 1.5
-# The more rows, the less a step of the same gain moves any estimate, and the more it costs. So from
-# this size the least gain grows with this power of the rows, up to the pilot's.
-_LOOSER_FROM_ROWS, _LOOSENING_POWER = 1000, 4
+# The more rows, the less a step of the same gain moves any estimate, and the more it costs. So the
+# least gain grows with this power of the rows, from the first size; or, in a quick search, from the
+# second. benchmarks/search_accuracy.py shows what that does to effects.
+_LOOSENING_POWER, _LOOSER_FROM_ROWS, _QUICK_FROM_ROWS = 4, 1000, 400
+_LOOSEST_GAIN = 0.1
+# A cap on the rank misleads a search once it misses this share of the noise's variance.
+_MUCH_MISSED = 0.05
 # The slope of the log evidence, per unit of a log hyperparameter, past which a bound distorts it.
 _BINDING_SLOPE = 5.0
 
@@ -57,7 +60,6 @@ class Search:
     verbose: bool
     is_quick: bool = False
     n_evaluations: int = field(default=0, init=False)
-    was_capped: bool = field(default=False, init=False)
 
     def run(self, full: LogPosterior, typical: Array, near: Point | None = None) -> Point:
         """Search for the mode, which may be known to be `near` a point.
@@ -65,7 +67,7 @@ class Search:
         `typical` is the theta that the data's scale suggests.
         """
         if self.is_quick:
-            full = replace(full, factorise=Factoriser(full.model, full.factorise.name, True))
+            full = replace(full, factorise=Factoriser(full.model, full.factorise.name, "search"))
         start = (full.start if near is None else near.theta).clip(*full.bounds.T)
         with progress(None, "Hyperparameters", self.verbose) as bar:
 
@@ -76,15 +78,15 @@ class Search:
 
             point, converged = self._search(replace(full, report=report), start, warm=bool(near))
         self._warn_if_short(point, converged, full.bounds, typical)
-        self.was_capped = self.is_quick and full.factorise.is_capped
         return point
 
     def polish(self, full: LogPosterior, mode: Point) -> Point:
         """Go on with the exact evidence, if a cap on the rank has kept `mode` from its top."""
-        if not (self.was_capped and full.factorise.may_be_dense):
+        missed_much = 2 * mode.error > _MUCH_MISSED * len(full.y)
+        if not (missed_much and full.factorise.may_be_dense):
             return mode
         objective = replace(full, factorise=Factoriser(full.model, "dense"))
-        found = newton(objective, mode.theta, full.bounds, _POLISHED_GAIN)[0]
+        found = newton(objective, mode.theta, full.bounds, _ROUGH_GAIN)[0]
         return found if np.linalg.norm(found.theta - mode.theta) > 2 * BLIND_RADIUS else mode
 
     def _search(
@@ -97,13 +99,14 @@ class Search:
         thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
         if enough or (len(y) >= fewest_rows and not warm):
             pilot, rows = model.subset(pilot_rows(model, y, thinning))
-            smaller = objective.at_rows(Factoriser(pilot, factorise.name, self.is_quick), rows)
+            smaller = objective.at_rows(Factoriser(pilot, factorise.name, factorise.aim), rows)
             found = self._search(smaller, start, rough or not enough, warm)
             if enough:
                 return found
             start = found[0].theta
-        least_gain = LEAST_GAIN * max(len(y) / _LOOSER_FROM_ROWS, 1) ** _LOOSENING_POWER
-        return self._climb(objective, start, _ROUGH_GAIN if rough else min(least_gain, _ROUGH_GAIN))
+        size = len(y) / (_QUICK_FROM_ROWS if self.is_quick else _LOOSER_FROM_ROWS)
+        least_gain = min(LEAST_GAIN * max(size, 1) ** _LOOSENING_POWER, _LOOSEST_GAIN)
+        return self._climb(objective, start, _ROUGH_GAIN if rough else least_gain)
 
     def _climb(
         self, objective: LogPosterior, start: Array, least_gain: float

@@ -46,6 +46,10 @@ class Mixture:
         roughness: Roughness | None = None,
     ) -> JointEstimates:
         """Estimate the averages over `groups`, with any `sandwich`, and any `roughness` as bias."""
+        if not groups.weights.all():
+            rows = np.flatnonzero(groups.weights)
+            functional = functional[rows]
+            groups = Groups(groups.codes[rows], groups.weights[rows], groups.n_groups)
         found = []
         for member in self.members:
             projection = member.solver.project(functional, groups)

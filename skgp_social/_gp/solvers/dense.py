@@ -10,6 +10,7 @@ from scipy.linalg import blas, lapack
 from ..._arrays.groups import Groups
 from ..._arrays.linalg import cholesky, cholesky_solve, log_determinant, row_norms, whiten
 from ..._resources import require_memory
+from ..._threads import threads_for
 from ..._typing import Array, Indices, Sparse
 from ...kernels._calculus import Tangent
 from ..functional import Functional
@@ -33,8 +34,13 @@ class DenseSolver(Solver):
     def base_solve(self, right: Array) -> Array:
         return cholesky_solve(self.factor, right)
 
+    def _base_inverse(self) -> Array:
+        """Return the lower triangle of B^-1."""
+        with threads_for(len(self.factor)):
+            return lapack.dpotri(self.factor, lower=True)[0]
+
     def base_inverse_blocks(self) -> Sequence[Array]:
-        folded = self._blocks_of(_folded(lapack.dpotri(self.factor, lower=True)[0]))
+        folded = self._blocks_of(_folded(self._base_inverse()))
         return [(blocks + blocks.mT) / 2 for blocks in folded]
 
     def for_keeping(self) -> Self:
@@ -47,7 +53,7 @@ class DenseSolver(Solver):
         return (matrix[_block_index(batch)] for batch in self.model.batches)
 
     def traces(self) -> Array:
-        inverse = lapack.dpotri(self.factor, lower=True)[0]
+        inverse = self._base_inverse()
         if self.woodbury.U.size:
             correction = whiten(self.woodbury.V, self.woodbury.factor).T
             inverse = blas.dsyrk(
@@ -119,7 +125,8 @@ def factor_dense(local: LocalCovariance, tangents: bool) -> DenseSolver:
         covariance = covariance.copy()
     for block in local.blocks:
         covariance[_block_index(block.batch)] += block.gram.value
-    factor = cholesky(covariance)
+    with threads_for(len(covariance)):
+        factor = cholesky(covariance)
     woodbury = Woodbury.build(model.basis, cholesky_solve(factor, model.basis))
     return DenseSolver(local, woodbury, log_determinant(factor), factor, gram.tangents)
 

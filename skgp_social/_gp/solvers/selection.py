@@ -1,13 +1,14 @@
 """Choose the solver for each setting of the hyperparameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from ..._resources import affordable_floats, require_memory
 from ..._typing import Array, Indices
-from ...kernels._nodes import Indicator, Node, Power, Product, Sum
+from ...kernels._nodes import Indicator, Node
 from ...kernels._opaque import Opaque
 from ..model import Model
 from .base import Solver
@@ -19,6 +20,7 @@ from .low_rank import LowRank, pivoted_cholesky
 from .structured import factor_structured
 
 SOLVERS = ("auto", "dense", "structured")
+Aim = Literal["exact", "effects", "search"]
 
 # Measured: a step of the search costs the same on both solvers near this rank per row.
 _BREAK_EVEN_RANK = 0.28
@@ -28,6 +30,9 @@ _FEWEST_STRUCTURED_ROWS = 200
 _MOST_DENSE_ROWS = 6000
 # A search, which needs only the hyperparameters, does so from this many.
 _MOST_DENSE_SEARCH_ROWS = 1500
+# Missing this share of the noise's variance moves no effect by a tenth of its standard error
+# (benchmarks/search_accuracy.py), and makes every later question several times faster.
+_TOLERABLE_SHARE = 0.02
 # At this rank a million rows take under a minute, and ten smooth covariates are still resolved.
 _RANK_CAP = 500
 # Arrays of shape (rows, rank) that are alive at once, and the share of the limit they may take.
@@ -42,17 +47,23 @@ class Factoriser:
     A term whose rank outgrows the cap keeps the pivots that it had then, so that the evidence
     stays a smooth function of the hyperparameters. That is the projected-process approximation
     (Rasmussen and Williams 2006, section 8.3.4): the variance that the pivots miss is added back
-    to every prediction and effect. One that `is_for_search` caps the rank at fewer rows.
+    to every prediction and effect.
+
+    The `aim` says what the "auto" solver may give up for speed on thousands of rows: nothing, a
+    trace of the variance for "effects", or whatever lies beyond the cap for a "search".
     """
 
-    def __init__(self, model: Model, solver: str, is_for_search: bool = False) -> None:
+    def __init__(self, model: Model, solver: str, aim: Aim = "exact") -> None:
         n = len(model.X)
         opaque = opaque_kernels(model.shared)
         if opaque and solver == "structured":
             raise ValueError(
                 f'The structured solver cannot read {opaque[0]}. Use solver="auto" or "dense".'
             )
-        self.model, self.name = model, solver
+        self.model, self.name, self.aim = model, solver, aim
+        is_for_search = aim == "search"
+        is_large = aim == "effects" and n > _MOST_DENSE_SEARCH_ROWS
+        self.tolerable = _TOLERABLE_SHARE * n if is_large else 0.0
         most_dense = (
             _MOST_DENSE_SEARCH_ROWS if is_for_search and solver == "auto" else _MOST_DENSE_ROWS
         )
@@ -76,11 +87,6 @@ class Factoriser:
         self.max_rank = affordable if n <= most_dense else min(affordable, _RANK_CAP)
         if self.may_be_dense:
             self.max_rank = int(_BREAK_EVEN_RANK * n)
-
-    @property
-    def is_capped(self) -> bool:
-        """Whether some term has outgrown the cap on the rank."""
-        return any(len(sweep) < len(self.model.X) for sweep in self.sweeps)
 
     def __call__(
         self,
@@ -112,13 +118,13 @@ class Factoriser:
             )
             if len(self.sweeps[i]) < len(model.X):  # It has been capped before.
                 budget = len(self.sweeps[i])
-            give_up = smooth and self.may_be_dense
+            give_up = smooth and self.may_be_dense and not self.tolerable
             low_rank, L = pivoted_cholesky(
                 term, local.params, model.X, self.sweeps[i], precision, tolerance, budget, give_up
             )
-            if low_rank.error > tolerance and self.may_be_dense:
+            if low_rank.error > max(tolerance, self.tolerable) and self.may_be_dense:
                 return None
-            if low_rank.error > tolerance and L.shape[1] == budget:
+            if low_rank.error > tolerance and L.shape[1] == budget and not self.may_be_dense:
                 self.sweeps[i] = low_rank.pivots
             parts[i], left = (low_rank, L), left - L.shape[1]
         return [parts[i] for i in sorted(parts)]
@@ -146,14 +152,4 @@ def factorise_again(local: LocalCovariance, low_ranks: Sequence[LowRank] | None)
 
 def opaque_kernels(node: Node) -> list[Kernel]:
     """Return the kernels within `node` that only the dense solver can share between units."""
-    return [part.kernel for part in _walk(node) if isinstance(part, Opaque)]
-
-
-def _walk(node: Node) -> Iterator[Node]:
-    yield node
-    match node:
-        case Sum(terms=children) | Product(factors=children):
-            for child in children:
-                yield from _walk(child)
-        case Power(base=base):
-            yield from _walk(base)
+    return [part.kernel for part in node.walk() if isinstance(part, Opaque)]

@@ -21,8 +21,8 @@ from .low_rank import LowRank
 
 # An average's prior variance beyond the low-rank part is estimated from this many of its rows:
 # first from a few, and from many only if it is more than a negligible share of the whole.
-_THINNED_SIZES = (64, 2048)
-_NEGLIGIBLE_SHARE = 4e-3
+_THINNED_SIZES = (64, 384, 2048)
+_NEGLIGIBLE_SHARE = 0.02
 
 
 @dataclass(frozen=True)
