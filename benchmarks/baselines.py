@@ -11,11 +11,12 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import peers
 from calls import SOME_ROWS
+from did_speed import peers as did_peers
 from harness import timed
 from sklearn.base import is_classifier
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 
-from skgp_social import panel_kernel
+from skgp_social import PanelGPCountRegressor, PanelGPOrdinalClassifier, panel_kernel
 
 # A panel peer's fit is stopped once it has taken this many times as long as ours.
 PATIENCE = 5
@@ -65,9 +66,11 @@ def mgcv_times(case, most_seconds):
     knots = int(min(15, max(X["unit"].value_counts().median(), 3)))
     terms = [f"s({', '.join(numbers[:3])})", *(f"s({name})" for name in numbers[3:]), *categories]
     formula = f"y ~ {' + '.join(terms)} + s(time, unit, bs='fs', k={knots})"
+    family = {PanelGPCountRegressor: ["nb()"], PanelGPOrdinalClassifier: ["ocat(R = 4)"]}
+    arguments = X, case.y, formula, *family.get(type(case.model), [])
     try:
         # R needs some seconds to start, and mgcv.R repeats whatever is quick.
-        fitting, *predicting = peers.mgcv(X, case.y, formula, timeout=3 * most_seconds + 30)
+        fitting, *predicting = peers.mgcv(*arguments, timeout=3 * most_seconds + 30)
     except subprocess.TimeoutExpired:
         return Baseline(most_seconds, "mgcv", stopped=True), float("inf"), float("inf")
     return Baseline(fitting, "mgcv"), *predicting
@@ -76,7 +79,8 @@ def mgcv_times(case, most_seconds):
 def panel(case, our_fit):
     found, figure = [], timed(empty_figure)[1]
     share_drawn = case.X["id"].isin(case.X["id"].unique()[:6]).mean()
-    for times in (sklearn_times, mgcv_times):
+    in_sklearn = not isinstance(case.model, PanelGPCountRegressor | PanelGPOrdinalClassifier)
+    for times in (sklearn_times, mgcv_times) if in_sklearn else (mgcv_times,):
         fitting, one, with_error = times(case, PATIENCE * our_fit)
         own = {
             "slope at six horizons": 12 * with_error,
@@ -116,6 +120,18 @@ def discontinuity(case, _):
     return {call: Baseline(value, "rdrobust") for call, value in seconds.items()}
 
 
+def policy(case, _):
+    """The package diff-diff has one fit for each question, and the faster estimator counts."""
+    jobs = [job for name, job in did_peers(case.X, case.y) if name != "synthetic"]
+    once = min(timed(job)[1] for job in jobs)
+    own = ["fit", "predict", "effects", "event study", "counterfactual", "summary"]
+    seconds = dict.fromkeys(own, once) | {
+        "robustness": len(case.model.robustness()) * once,
+        "event study plot": once + timed(empty_figure)[1],
+    }
+    return {call: Baseline(value, "diff-diff") for call, value in seconds.items()}
+
+
 def survey(case, _):
     names = {name: ("g_" if name[0] == "c" else "n_") + name for name in case.X} | {"id": "area"}
     times = peers.r_stack(case.X, case.y, case.frame, names, timeout=R_STACK_SECONDS).iloc[0]
@@ -131,4 +147,5 @@ def survey(case, _):
 
 def baselines(kind, case, our_fit):
     """Return a `Baseline` under each call's name, or under the start of its name."""
-    return {"panel": panel, "discontinuity": discontinuity, "survey": survey}[kind](case, our_fit)
+    kinds = {"panel": panel, "policy": policy, "discontinuity": discontinuity, "survey": survey}
+    return kinds[kind](case, our_fit)

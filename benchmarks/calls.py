@@ -59,8 +59,10 @@ def panel(model, X, variable, **_):
     }
     if is_classifier(model):
         return found | {"predict with uncertainty": lambda: model.predict_proba(X)}
+    found["predict with uncertainty"] = lambda: model.predict(X, return_std=True)
+    if not isinstance(model, sg.PanelGPRegressor):
+        return found
     return found | {
-        "predict with uncertainty": lambda: model.predict(X, return_std=True),
         "held-out residuals": model.held_out_residuals,
         "sample_y, 200 rows": lambda: model.sample_y(X[:SOME_ROWS], 100),
         "outcome weights, 200 rows": lambda: model.outcome_weights(X[:SOME_ROWS]),
@@ -96,7 +98,23 @@ def survey(model, frame, count, **_):
     }
 
 
+def policy(model, X, y, **_):
+    return {
+        "fit": lambda: clone(model).fit(X, y),
+        "fit and mean effect": lambda: clone(model).fit(X, y).first_difference(),
+        "predict": lambda: model.predict(X),
+        "effects by cohort": lambda: model.first_difference(by="cohort"),
+        "event study": model.event_study,
+        "counterfactual": model.counterfactual,
+        "robustness": model.robustness,
+        "summary": lambda: str(model.summary()),
+        "event study plot": lambda: drawn(plots.EventStudyDisplay.from_estimator(model)),
+    }
+
+
 def calls(kind, case):
     """Return the calls for a `case` whose model is fitted."""
+    if kind == "policy":
+        return policy(**case._asdict())
     own = {"panel": panel, "discontinuity": discontinuity, "survey": survey}[kind]
     return common(**case._asdict()) | own(**case._asdict())

@@ -57,7 +57,7 @@ def import_seconds(modules):
 
 
 if __name__ == "__main__":
-    imports = ["skgp_social", "pandas, sklearn.gaussian_process", "rdrobust", "gpytorch"]
+    imports = ["skgp_social", "pandas, sklearn.gaussian_process", "rdrobust", "diff_diff"]
     show("Import", [{"modules": name, "seconds": import_seconds(name)} for name in imports])
     for lazy in ("xgboost", "rddensity"):  # Or their import would count as part of a first call.
         importlib.import_module(lazy)

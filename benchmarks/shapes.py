@@ -37,7 +37,7 @@ class Case(NamedTuple):
             clone(self.model).set_params(**roles),
             self.X.to_numpy(),
             self.y.to_numpy(),
-            names.index(self.variable),
+            names.index(self.variable) if self.variable in names else None,
             None if self.frame is None else self.frame.to_numpy(),
             len(names),
         )
@@ -54,12 +54,22 @@ def table(ids, numbers=3, categories=0, rough=False):
     return X, y + rng.normal(size=ids.max() + 1)[ids] + 0.5 * rng.normal(size=n)
 
 
-def panel(n, units=lambda n: np.arange(n) // 10, binary=False, **options):
+def panel(n, units=lambda n: np.arange(n) // 10, outcome="number", **options):
     X, y = table(np.sort(units(n)), **options)
     X.insert(1, "time", X.groupby("id").cumcount())
-    if binary:
-        return Case(sg.PanelGPClassifier("id", "time"), X, y > 1)
-    return Case(sg.PanelGPRegressor("id", "time"), X, y)
+    counts = pd.Series(np.random.default_rng(n).poisson(np.exp(y / 2)), name="y")
+    kind, y = {
+        "number": (sg.PanelGPRegressor, y),
+        "binary": (sg.PanelGPClassifier, y > 1),
+        "count": (sg.PanelGPCountRegressor, counts),
+        "ordered": (sg.PanelGPOrdinalClassifier, 1 + pd.qcut(y, 4, labels=False)),
+    }[outcome]
+    return Case(kind("id", "time"), X, y)
+
+
+def policy(n, n_periods):
+    X, y = sg.datasets.make_did(n_units=n // n_periods, n_periods=n_periods, random_state=n)
+    return Case(sg.GPDifferenceInDifferences("unit", "time", "treated"), X, y)
 
 
 def discontinuity(n, heap=None, **options):
@@ -89,7 +99,11 @@ SHAPES = {
     "panel, 30 covariates": partial(panel, numbers=30),
     "panel, mostly categories": partial(panel, numbers=2, categories=5),
     "panel, rough": partial(panel, rough=True),
-    "panel, binary outcome": partial(panel, binary=True),
+    "panel, binary outcome": partial(panel, outcome="binary"),
+    "panel, counts": partial(panel, outcome="count"),
+    "panel, ordered answers": partial(panel, outcome="ordered"),
+    "policy, 6 periods": partial(policy, n_periods=6),
+    "policy, 25 periods": partial(policy, n_periods=25),
     "discontinuity, rough": partial(discontinuity, rough=True),
     "discontinuity, heaped score": partial(discontinuity, heap=0.125),
     "discontinuity, 30 covariates": partial(discontinuity, numbers=31),

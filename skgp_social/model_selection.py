@@ -29,6 +29,15 @@ class LastPeriodsSplit(BaseCrossValidator):
     n_splits : int, default=1
     random_state : int, RandomState or None, default=None
 
+    See Also
+    --------
+    sklearn.model_selection.TimeSeriesSplit : Splits one series by the order of its rows.
+
+    References
+    ----------
+    Prati, Chen, Montgomery and Garnett (2023), A Gaussian Process Framework for Structured,
+    Flexible, and Interpretable Machine-Learning Models.
+
     Examples
     --------
     >>> from skgp_social.datasets import make_panel

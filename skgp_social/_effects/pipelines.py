@@ -43,6 +43,16 @@ def marginal_effects(
     -------
     pandas.DataFrame
 
+    See Also
+    --------
+    first_difference : The effect of a change between two values.
+    effects_table : Prints several models' effects side by side.
+
+    References
+    ----------
+    Arel-Bundock, Greifer and Heiss (2024), How to Interpret Statistical Models Using
+    marginaleffects for R and Python.
+
     Examples
     --------
     >>> import numpy as np
@@ -98,6 +108,23 @@ def first_difference(
     Returns
     -------
     pandas.DataFrame
+
+    See Also
+    --------
+    marginal_effects : Slopes, in place of a change between two values.
+
+    References
+    ----------
+    Arel-Bundock, Greifer and Heiss (2024), How to Interpret Statistical Models Using
+    marginaleffects for R and Python.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor, datasets
+    >>> X, y = datasets.make_panel("confounded", random_state=0)
+    >>> model = PanelGPRegressor("unit", "time").fit(X, y)
+    >>> first_difference(model, "x0", 0, 1, X)["horizon"].tolist()
+    ['same period', 'sustained']
     """
     options = {"by": by, "average": average, "level": level, "weights": weights}
     options |= {} if horizon is None else {"horizon": horizon}

@@ -45,6 +45,16 @@ def make_did(
     y : pandas.Series
     effects : pandas.Series
         If `return_truth`.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences : The estimator for this data.
+
+    Examples
+    --------
+    >>> X, y = make_did(random_state=0)
+    >>> list(X)
+    ['unit', 'time', 'treated']
     """
     check_choice("design", design, DID_DESIGNS)
     if min(n_units, n_periods) < 4:

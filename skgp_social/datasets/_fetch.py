@@ -73,6 +73,22 @@ def fetch_shaming(*, data_home: DataHome = None, return_X_y: bool = False) -> An
     Bunch
         ``data`` holds ``country``, ``year`` and eight covariates, ``target`` is ``PIRILead1``,
         ``frame`` has every column for the same rows, and ``DESCR`` credits the authors.
+
+    See Also
+    --------
+    skgp_social.PanelGPRegressor : The estimator for this data.
+
+    References
+    ----------
+    Hafner-Burton (2008), Sticks and Stones: Naming and Shaming the Human Rights Enforcement
+    Problem.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor
+    >>> X, y = fetch_shaming(return_X_y=True)  # doctest: +SKIP
+    >>> model = PanelGPRegressor("country", "year")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = pd.read_csv(_SHAMING.fetch(data_home), index_col=0)
     columns = "country year AIShame cat_rat ccpr_rat democratic log_gdppc log_pop Civilwar2 War"
@@ -93,14 +109,31 @@ def fetch_infant_mortality(
     coords : bool, default=False
         Whether to add each country's ``latitude`` and ``longitude``, from the data set
         mledoze/countries (Open Database Licence).
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds ``country_name``, ``year`` and twelve
-        covariates, and ``target`` is ``infant``.
+        ``data`` holds ``country_name``, ``year`` and twelve covariates, and ``target`` is
+        ``infant``.
+
+    See Also
+    --------
+    skgp_social.PanelGPRegressor : The estimator for this data.
+
+    References
+    ----------
+    Lührmann, Marquardt and Mechkova (2020), Constraining Governments.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor
+    >>> X, y = fetch_infant_mortality(return_X_y=True)  # doctest: +SKIP
+    >>> model = PanelGPRegressor("country_name", "year")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     columns = (
         "country_name year Accountability aid loggdp gdp_grow resourcesdep_hm gini2 lnpop "
@@ -120,14 +153,32 @@ def fetch_senate(*, data_home: DataHome = None, return_X_y: bool = False) -> Any
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` is the Democrats' ``margin``, with a cutoff at 0,
-        and ``target`` their ``vote`` at the seat's next election.
+        ``data`` is the Democrats' ``margin``, with a cutoff at 0, and ``target`` their ``vote`` at
+        the seat's next election.
+
+    See Also
+    --------
+    skgp_social.GPRegressionDiscontinuity : The estimator for this data.
+
+    References
+    ----------
+    Cattaneo, Frandsen and Titiunik (2015), Randomization Inference in the Regression Discontinuity
+    Design.
+
+    Examples
+    --------
+    >>> from skgp_social import GPRegressionDiscontinuity
+    >>> X, y = fetch_senate(return_X_y=True)  # doctest: +SKIP
+    >>> model = GPRegressionDiscontinuity("margin")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = pd.read_csv(_SENATE.fetch(data_home))
     credit = "Cattaneo, Frandsen and Titiunik (2015)."
@@ -139,14 +190,31 @@ def fetch_head_start(*, data_home: DataHome = None, return_X_y: bool = False) ->
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` is the poverty rate ``povrate60``, with a cutoff at
-        59.1984, and ``target`` the mortality at ages 5 to 9 from causes that it addressed.
+        ``data`` is the poverty rate ``povrate60``, with a cutoff at 59.1984, and ``target`` the
+        mortality at ages 5 to 9 from causes that it addressed.
+
+    See Also
+    --------
+    skgp_social.GPRegressionDiscontinuity : The estimator for this data.
+
+    References
+    ----------
+    Ludwig and Miller (2007), Does Head Start Improve Children's Life Chances?
+
+    Examples
+    --------
+    >>> from skgp_social import GPRegressionDiscontinuity
+    >>> X, y = fetch_head_start(return_X_y=True)  # doctest: +SKIP
+    >>> model = GPRegressionDiscontinuity("povrate60", 59.1984)
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = pd.read_csv(_HEAD_START.fetch(data_home))
     credit = "Ludwig and Miller (2007)."
@@ -158,14 +226,32 @@ def fetch_tuition_subsidy(*, data_home: DataHome = None, return_X_y: bool = Fals
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds the score ``X1``, with a cutoff at 0, and the
-        treatment received, ``D``. ``target`` is ``Y``.
+        ``data`` holds the score ``X1``, with a cutoff at 0, and the treatment received, ``D``.
+        ``target`` is ``Y``.
+
+    See Also
+    --------
+    skgp_social.GPRegressionDiscontinuity : The estimator for this data.
+
+    References
+    ----------
+    Cattaneo, Idrobo and Titiunik (2024), A Practical Introduction to Regression Discontinuity
+    Designs: Extensions.
+
+    Examples
+    --------
+    >>> from skgp_social import GPRegressionDiscontinuity
+    >>> X, y = fetch_tuition_subsidy(return_X_y=True)  # doctest: +SKIP
+    >>> model = GPRegressionDiscontinuity("X1", treatment="D")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = pd.read_csv(_TUITION.fetch(data_home))
     credit = "Cattaneo, Idrobo and Titiunik (2024), and the study that they reanalyse."
@@ -179,14 +265,31 @@ def fetch_ces(*, biased: bool = False, data_home: DataHome = None, return_X_y: b
     ----------
     biased : bool, default=False
         Whether to fetch his unrepresentative sample of 5,000 rather than all 60,283 respondents.
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds the state ``abb``, four demographics and three
-        state covariates, and ``target`` is ``defund_police``.
+        ``data`` holds the state ``abb``, four demographics and three state covariates, and
+        ``target`` is ``defund_police``.
+
+    See Also
+    --------
+    skgp_social.StackedRegressionPoststratifier : The estimator for this data.
+
+    References
+    ----------
+    Schaffner, Ansolabehere and Luks (2021), Cooperative Election Study Common Content, 2020.
+
+    Examples
+    --------
+    >>> from skgp_social import StackedRegressionPoststratifier
+    >>> X, y = fetch_ces(return_X_y=True)  # doctest: +SKIP
+    >>> model = StackedRegressionPoststratifier("abb")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = (_CES_BIASED if biased else _CES).read_r(data_home)
     columns = "abb gender educ race age_cat division biden_vote_share homicide_rate"

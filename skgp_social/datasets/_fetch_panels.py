@@ -55,14 +55,30 @@ def fetch_california(*, data_home: DataHome = None, return_X_y: bool = False) ->
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds ``State``, ``Year`` and ``treated``, and ``target``
-        is ``PacksPerCapita``.
+        ``data`` holds ``State``, ``Year`` and ``treated``, and ``target`` is ``PacksPerCapita``.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences : The estimator for this data.
+
+    References
+    ----------
+    Abadie, Diamond and Hainmueller (2010), Synthetic Control Methods for Comparative Case Studies.
+
+    Examples
+    --------
+    >>> from skgp_social import GPDifferenceInDifferences
+    >>> X, y = fetch_california(return_X_y=True)  # doctest: +SKIP
+    >>> model = GPDifferenceInDifferences("State", "Year", "treated")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = pd.read_csv(_CALIFORNIA.fetch(data_home), sep=";")
     return bundle(
@@ -81,14 +97,31 @@ def fetch_mpdta(*, data_home: DataHome = None, return_X_y: bool = False) -> Any:
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds ``countyreal``, its ``state``, ``year`` and
-        ``treated``, and ``target`` is the log of employment, ``lemp``.
+        ``data`` holds ``countyreal``, its ``state``, ``year`` and ``treated``, and ``target`` is
+        the log of employment, ``lemp``.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences : The estimator for this data.
+
+    References
+    ----------
+    Callaway and Sant'Anna (2021), Difference-in-Differences with Multiple Time Periods.
+
+    Examples
+    --------
+    >>> from skgp_social import GPDifferenceInDifferences
+    >>> X, y = fetch_mpdta(return_X_y=True)  # doctest: +SKIP
+    >>> model = GPDifferenceInDifferences("countyreal", "year", "treated", cluster="state")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = _MINIMUM_WAGE.read_r(data_home)
     frame["state"] = frame["countyreal"].astype(int) // 1000
@@ -105,14 +138,31 @@ def fetch_turnout(*, data_home: DataHome = None, return_X_y: bool = False) -> An
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds the state ``abb``, ``year`` and the treatment
-        ``policy_edr``, and ``target`` is ``turnout``.
+        ``data`` holds the state ``abb``, ``year`` and the treatment ``policy_edr``, and ``target``
+        is ``turnout``.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences : The estimator for this data.
+
+    References
+    ----------
+    Xu (2017), Generalized Synthetic Control Method.
+
+    Examples
+    --------
+    >>> from skgp_social import GPDifferenceInDifferences
+    >>> X, y = fetch_turnout(return_X_y=True)  # doctest: +SKIP
+    >>> model = GPDifferenceInDifferences("abb", "year", "policy_edr")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = _TURNOUT.read_r(data_home)
     return bundle(frame, "abb year policy_edr", "turnout", "Xu (2017).", return_X_y)
@@ -125,14 +175,31 @@ def fetch_democracy(*, data_home: DataHome = None, return_X_y: bool = False) -> 
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds the country ``wbcode2``, ``year`` and ``dem``, and
-        ``target`` is ``y``, 100 times the log of income per head.
+        ``data`` holds the country ``wbcode2``, ``year`` and ``dem``, and ``target`` is ``y``, 100
+        times the log of income per head.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences : The estimator for this data.
+
+    References
+    ----------
+    Acemoglu, Naidu, Restrepo and Robinson (2019), Democracy Does Cause Growth.
+
+    Examples
+    --------
+    >>> from skgp_social import GPDifferenceInDifferences
+    >>> X, y = fetch_democracy(return_X_y=True)  # doctest: +SKIP
+    >>> model = GPDifferenceInDifferences("wbcode2", "year", "dem")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = _DEMOCRACY.read_r(data_home)
     return bundle(
@@ -147,14 +214,31 @@ def fetch_seat_belts(*, data_home: DataHome = None, return_X_y: bool = False) ->
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds ``month``, the ``law``, and the casualties in
-        ``rear`` seats, to which it did not apply. ``target`` is those in ``front`` seats.
+        ``data`` holds ``month``, the ``law``, and the casualties in ``rear`` seats, to which it did
+        not apply. ``target`` is those in ``front`` seats.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences : The estimator for this data.
+
+    References
+    ----------
+    Harvey and Durbin (1986), The Effects of Seat Belt Legislation on British Road Casualties.
+
+    Examples
+    --------
+    >>> from skgp_social import GPDifferenceInDifferences
+    >>> X, y = fetch_seat_belts(return_X_y=True)  # doctest: +SKIP
+    >>> model = GPDifferenceInDifferences(time="month", treatment="law")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = pd.read_csv(_SEAT_BELTS.fetch(data_home), index_col=0)
     frame["month"] = pd.date_range("1969-01", periods=len(frame), freq="MS")
@@ -166,14 +250,31 @@ def fetch_patents(*, data_home: DataHome = None, return_X_y: bool = False) -> An
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds the firm ``obsno``, ``year`` and the log of
-        research spending, ``logr``. ``target`` is the number of patents, ``pat``.
+        ``data`` holds the firm ``obsno``, ``year`` and the log of research spending, ``logr``.
+        ``target`` is the number of patents, ``pat``.
+
+    See Also
+    --------
+    skgp_social.PanelGPCountRegressor : The estimator for this data.
+
+    References
+    ----------
+    Hall, Griliches and Hausman (1986), Patents and R and D: Is There a Lag?
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPCountRegressor
+    >>> X, y = fetch_patents(return_X_y=True)  # doctest: +SKIP
+    >>> model = PanelGPCountRegressor("obsno", "year")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = pd.read_csv(_PATENTS.fetch(data_home), index_col=0)
     # The file's header puts the six columns of spending first, but its rows have the patents there.
@@ -189,14 +290,32 @@ def fetch_arthritis(*, data_home: DataHome = None, return_X_y: bool = False) -> 
 
     Parameters
     ----------
-    data_home, return_X_y
-        As in `fetch_shaming`.
+    data_home : str or path, optional
+        Where the file is kept: by default in ``$SKGP_SOCIAL_DATA``, or scikit-learn's data home.
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` in place of a Bunch.
 
     Returns
     -------
     Bunch
-        As from `fetch_shaming`. ``data`` holds the patient's ``id``, the month ``time``, the
-        ``drug``, ``age`` and the ``baseline`` answer. ``target`` is ``y``, from 1 (very poor) to 5.
+        ``data`` holds the patient's ``id``, the month ``time``, the ``drug``, ``age`` and the
+        ``baseline`` answer. ``target`` is ``y``, from 1 (very poor) to 5.
+
+    See Also
+    --------
+    skgp_social.PanelGPOrdinalClassifier : The estimator for this data.
+
+    References
+    ----------
+    Lipsitz, Kim and Zhao (1994), Analysis of Repeated Categorical Data Using Generalized Estimating
+    Equations.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPOrdinalClassifier
+    >>> X, y = fetch_arthritis(return_X_y=True)  # doctest: +SKIP
+    >>> model = PanelGPOrdinalClassifier("id", "time")
+    >>> model = model.fit(X, y)  # doctest: +SKIP
     """
     frame = pd.read_csv(_ARTHRITIS.fetch(data_home), index_col=0)
     frame["drug"] = frame["trt"] - 1

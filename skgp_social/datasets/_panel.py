@@ -48,6 +48,21 @@ def make_panel(
     y : pandas.Series
     slopes : pandas.DataFrame
         If `return_truth`: each covariate's slope at each row.
+
+    See Also
+    --------
+    skgp_social.PanelGPRegressor : The estimator for this data.
+
+    References
+    ----------
+    Prati, Chen, Montgomery and Garnett (2023), A Gaussian Process Framework for Structured,
+    Flexible, and Interpretable Machine-Learning Models.
+
+    Examples
+    --------
+    >>> X, y = make_panel("serial", random_state=0)
+    >>> X.shape
+    (320, 5)
     """
     check_choice("design", design, PANEL_DESIGNS)
     default = (50, 20) if design == "paper" else (40, 8)
@@ -97,6 +112,16 @@ def make_count_panel(
     y : pandas.Series
     slopes : pandas.DataFrame
         If `return_truth`: the expected count's slope in each covariate, at each row.
+
+    See Also
+    --------
+    skgp_social.PanelGPCountRegressor : The estimator for this data.
+
+    Examples
+    --------
+    >>> X, y = make_count_panel(random_state=0)
+    >>> int(y.min())
+    0
     """
     rng = np.random.default_rng(random_state)
     X, latent, slopes = make_panel(design, return_truth=True, random_state=rng, **shape)
@@ -130,6 +155,16 @@ def make_ordinal_panel(
     y : pandas.Series
     effects : pandas.DataFrame
         If `return_truth`: each covariate's average effect on each answer's probability.
+
+    See Also
+    --------
+    skgp_social.PanelGPOrdinalClassifier : The estimator for this data.
+
+    Examples
+    --------
+    >>> X, y = make_ordinal_panel(random_state=0)
+    >>> y.nunique()
+    4
     """
     rng = np.random.default_rng(random_state)
     X, latent, slopes = make_panel(design, return_truth=True, random_state=rng, **shape)

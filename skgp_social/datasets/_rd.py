@@ -107,6 +107,23 @@ def make_rd(
     y : pandas.Series
     effect : float
         If `return_truth`.
+
+    See Also
+    --------
+    skgp_social.GPRegressionDiscontinuity : The estimator for this data.
+
+    References
+    ----------
+    Calonico, Cattaneo and Titiunik (2014), Robust Nonparametric Confidence Intervals for
+    Regression-Discontinuity Designs.
+
+    Ornstein and Duck-Mayr (2020), Gaussian Process Regression Discontinuity.
+
+    Examples
+    --------
+    >>> X, y, effect = make_rd("quadratic", return_truth=True, random_state=0)
+    >>> float(effect)
+    2.0
     """
     check_choice("design", design, RD_DESIGNS)
     rng, chosen = np.random.default_rng(random_state), RD_DESIGNS[design]

@@ -48,6 +48,20 @@ def make_survey(
         The population's cells, with their sizes in ``count``.
     means : pandas.Series
         If `return_truth`: each area's true mean.
+
+    See Also
+    --------
+    skgp_social.StackedRegressionPoststratifier : The estimator for this data.
+
+    References
+    ----------
+    Ornstein (2019), Stacked Regression and Poststratification.
+
+    Examples
+    --------
+    >>> X, y, frame = make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> len(X)
+    500
     """
     rng, shape = np.random.default_rng(random_state), (n_areas, area_size)
     traits = np.sqrt(1 - rho) * rng.standard_normal((4, n_areas * area_size))

@@ -74,6 +74,14 @@ class Columns(KernelWrapper):
     kernel : Kernel
         The covariance over those columns.
 
+    See Also
+    --------
+    UnitIndicator : Keeps a term within units.
+
+    References
+    ----------
+    Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, section 4.2.4.
+
     Examples
     --------
     >>> from sklearn.gaussian_process.kernels import RBF
@@ -109,6 +117,15 @@ class UnitIndicator(Kernel):
     ----------
     column : str or int
         The name or position of the column of ids.
+
+    See Also
+    --------
+    Columns : Applies a kernel to some columns.
+
+    References
+    ----------
+    Prati, Chen, Montgomery and Garnett (2023), A Gaussian Process Framework for Structured,
+    Flexible, and Interpretable Machine-Learning Models.
 
     Examples
     --------

@@ -28,6 +28,14 @@ class Derivative(KernelWrapper):
     column : str or int
         The name or position of the input along which the slope is taken.
 
+    See Also
+    --------
+    skgp_social.marginal_effects : Slopes of a fitted model.
+
+    References
+    ----------
+    Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, section 9.4.
+
     Examples
     --------
     >>> from sklearn.gaussian_process.kernels import RBF

@@ -26,6 +26,23 @@ def compare(models: Mapping[str, PanelGP] | Sequence[PanelGP]) -> pd.DataFrame:
     pandas.DataFrame
         Per ``model``: ``log_evidence``, ``bic``, the ``log_bayes_factor`` and ``bayes_factor``
         against the best, and the ``probability`` if all were equally likely beforehand.
+
+    See Also
+    --------
+    PanelGPRegressor.linear : The classical models to compare with.
+
+    References
+    ----------
+    Kass and Raftery (1995), Bayes Factors.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor, datasets
+    >>> X, y = datasets.make_panel("confounded", random_state=0)
+    >>> kinds = ["pooled", "random"]
+    >>> fits = {k: PanelGPRegressor.linear(k, unit="unit", time="time").fit(X, y) for k in kinds}
+    >>> compare(fits).set_index("model")["probability"].idxmax()
+    'random'
     """
     named: dict[Any, PanelGP] = (
         dict(models) if isinstance(models, Mapping) else dict(enumerate(models))

@@ -17,6 +17,9 @@ from ..kernels import Columns, UnitIndicator
 # floating point; the hyperpriors do the regularising.
 _VARIANCE_BOUNDS = (1e-7, 1e5)
 _LENGTH_SCALE_BOUNDS = (1e-3, 1e3)
+# A single series drifts too, on a scale of a tenth of its length or more. Its one trend may follow
+# seasons, and a covariate's long lags would then take the drift for their effect.
+_DRIFT_BOUNDS = (0.25, 1e3)
 # With fewer rows per period than this, a period's intercept cannot be told from noise.
 _ROWS_PER_PERIOD = 1.5
 # Each period's intercept is a column of the low-rank factor. There are too many above the first
@@ -45,8 +48,8 @@ def panel_kernel(
     It is the sum of a squared-exponential surface over the covariates with one length scale
     each, intercepts for units and periods, and noise; and of a smooth (Matérn-3/2) and a rough
     (Matérn-1/2) trend, both for each unit and common to all.
-    Where few rows share a period, as in a single series, a common trend takes the place of
-    the periods' intercepts, as it does where there are hundreds of periods. `coords` add a smooth
+    Where few rows share a period, or there are hundreds of periods, a common trend takes the place
+    of their intercepts. A single series has a smooth trend and a slow drift. `coords` add a smooth
     surface over space and time.
 
     Parameters
@@ -61,6 +64,22 @@ def panel_kernel(
     -------
     Kernel
         In the units of the data.
+
+    See Also
+    --------
+    PanelGPRegressor : Takes the result as its `kernel`.
+
+    References
+    ----------
+    Prati, Chen, Montgomery and Garnett (2023), A Gaussian Process Framework for Structured,
+    Flexible, and Interpretable Machine-Learning Models.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor, datasets
+    >>> X, y = datasets.make_panel("confounded", random_state=0)
+    >>> kernel = panel_kernel(X, y, "unit", "time")
+    >>> model = PanelGPRegressor("unit", "time", kernel=kernel).fit(X, y)
     """
     design = build_design(X, y, None, panel_roles(unit, time, coords), "drop")
     return default_kernel(design, outcome_variance(design.y - design.y.mean()))
@@ -142,6 +161,7 @@ def default_kernel(
             terms += [parts.scaled(parts.smooth(time, Matern, nu=nu)) for nu in _TREND_SMOOTHNESS]
         if time and "unit" not in grouped:
             terms.append(parts.scaled(parts.smooth(time, Matern, nu=1.5)))
+            terms.append(parts.scaled(parts.smooth(time, bounds=_DRIFT_BOUNDS)))
         elif time and "time" not in grouped:
             terms.append(parts.scaled(parts.smooth(time)))
         if "latitude" in roles:
@@ -189,12 +209,17 @@ class _Parts:
         return UnitIndicator(self._key(self.schema.roles[role]))
 
     def smooth(
-        self, positions: list[int], kind: type[RBF] = RBF, one_each: bool = False, **shape: float
+        self,
+        positions: list[int],
+        kind: type[RBF] = RBF,
+        one_each: bool = False,
+        bounds: tuple[float, float] = _LENGTH_SCALE_BOUNDS,
+        **shape: float,
     ) -> Kernel:
         columns = [column for i in positions for column in self.schema.feature_columns(i)]
         scales = typical_length_scales(self.features[:, columns])
         first = scales if one_each and len(scales) > 1 else float(np.sqrt(np.mean(scales**2)))
-        inner = kind(first, _around(first, _LENGTH_SCALE_BOUNDS), **shape)
+        inner = kind(first, _around(first, bounds), **shape)
         return Columns([self._key(position) for position in positions], inner)
 
 

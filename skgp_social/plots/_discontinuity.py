@@ -31,8 +31,31 @@ _SHARE_SHOWN = 0.98
 class DiscontinuityDisplay(Display):
     """The curves on both sides with their bands, binned means, and the jump.
 
-    `table` has ``treated``, ``running``, ``estimate``, ``conf_low`` and ``conf_high``, with each
-    side starting at the cutoff. `bins` has ``running`` and ``mean``. `jump` is a row of effects.
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        With ``treated``, ``running``, ``estimate``, ``conf_low`` and ``conf_high``. Each side
+        starts at the cutoff.
+    bins : pandas.DataFrame
+        With ``running`` and ``mean``.
+    jump : pandas.Series
+        A row of effects.
+    name : str, optional
+        That of the running variable.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.GPRegressionDiscontinuity.first_difference : The jump.
+
+    Examples
+    --------
+    >>> from skgp_social import GPRegressionDiscontinuity, datasets
+    >>> model = GPRegressionDiscontinuity("x").fit(*datasets.make_rd(random_state=0))
+    >>> display = DiscontinuityDisplay.from_estimator(model)
     """
 
     def __init__(
@@ -116,9 +139,27 @@ class DiscontinuityDisplay(Display):
 
 
 class RobustnessDisplay(RowsDisplay):
-    """The checks whose estimates are in the outcome's units, against the main estimate.
+    """A discontinuity's checks, against the main estimate.
 
-    `table` comes from ``robustness``. Balance and density have other units, and show as p-values.
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        As from ``robustness``. Balance and density have other units than the outcome, and show as
+        p-values.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.GPRegressionDiscontinuity.robustness : The numbers.
+
+    Examples
+    --------
+    >>> from skgp_social import GPRegressionDiscontinuity, datasets
+    >>> model = GPRegressionDiscontinuity("x").fit(*datasets.make_rd(random_state=0))
+    >>> display = RobustnessDisplay.from_estimator(model)
     """
 
     @classmethod

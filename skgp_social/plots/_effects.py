@@ -32,7 +32,28 @@ _DEFAULT_HORIZONS = 11
 
 
 class EffectsDisplay(RowsDisplay):
-    """Effects with their intervals. `table` is any table of effects."""
+    """Effects with their intervals.
+
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        Any table of effects.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.marginal_effects : The numbers.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor, datasets
+    >>> X, y = datasets.make_panel("confounded", random_state=0)
+    >>> model = PanelGPRegressor("unit", "time").fit(X, y)
+    >>> display = EffectsDisplay.from_estimator(model)
+    """
 
     @classmethod
     def from_estimator(
@@ -50,7 +71,28 @@ class EffectsDisplay(RowsDisplay):
 
 
 class ResponsePathDisplay(Display):
-    """The response to a lasting change, period by period. `table` has one row per ``horizon``."""
+    """The response to a lasting change, period by period.
+
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        Effects, with one row per ``horizon``.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.PanelGPRegressor.marginal_effects : The numbers.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor, datasets
+    >>> X, y = datasets.make_panel("confounded", random_state=0)
+    >>> model = PanelGPRegressor("unit", "time").fit(X, y)
+    >>> display = ResponsePathDisplay.from_estimator(model, "x0")
+    """
 
     @classmethod
     def from_estimator(
@@ -81,7 +123,30 @@ class ResponsePathDisplay(Display):
 
 
 class ResponseCurveDisplay(Display):
-    """The average outcome along one covariate, over a `rug` of its observed values."""
+    """The average outcome along one covariate.
+
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        As from ``response_curve``.
+    rug : array, optional
+        The covariate's observed values, which are marked on the axis.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.PanelGPRegressor.response_curve : The numbers.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor, datasets
+    >>> X, y = datasets.make_panel("confounded", random_state=0)
+    >>> model = PanelGPRegressor("unit", "time").fit(X, y)
+    >>> display = ResponseCurveDisplay.from_estimator(model, "x0")
+    """
 
     def __init__(
         self, table: pd.DataFrame, rug: Labels | None = None, outcome: str = "the outcome"

@@ -48,8 +48,26 @@ def _role_columns(estimator: Any, X: TableLike, *roles: str) -> pd.DataFrame:
 class UnitTrendsDisplay(Display):
     """Small multiples of units over time, with bands for new observations.
 
-    `table` has ``unit``, ``time``, ``observed``, ``forecast``, ``estimate``, ``conf_low`` and
-    ``conf_high``. The attribute ``axes_`` holds the panels, which take the place of ``ax_``.
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``axes_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        With ``unit``, ``time``, ``observed``, ``forecast``, ``estimate``, ``conf_low`` and
+        ``conf_high``.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.PanelGPRegressor.predict : The numbers.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor, datasets
+    >>> X, y = datasets.make_panel("confounded", random_state=0)
+    >>> model = PanelGPRegressor("unit", "time").fit(X, y)
+    >>> display = UnitTrendsDisplay.from_estimator(model, X, y)
     """
 
     @classmethod
@@ -131,7 +149,29 @@ class UnitTrendsDisplay(Display):
 
 
 class SpatialDisplay(Display):
-    """Values at coordinates. `table` has ``latitude``, ``longitude`` and ``value``."""
+    """Values at coordinates.
+
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        With ``latitude``, ``longitude`` and ``value``.
+    label : str, optional
+        The colour bar's title.
+
+    See Also
+    --------
+    skgp_social.PanelGPRegressor.components : The parts that can be mapped.
+
+    Examples
+    --------
+    >>> from skgp_social import PanelGPRegressor, datasets
+    >>> X, y = datasets.make_panel("confounded", random_state=0)
+    >>> X = X.assign(north=X["unit"] % 8, east=X["unit"] // 8)
+    >>> model = PanelGPRegressor("unit", "time", coords=("north", "east")).fit(X, y)
+    >>> display = SpatialDisplay.from_estimator(model, X, component="space")
+    """
 
     def __init__(self, table: pd.DataFrame, label: str = "") -> None:
         super().__init__(table)

@@ -27,7 +27,28 @@ _MOST_NAMED_UNITS = 60
 
 
 class EventStudyDisplay(Display):
-    """Effects by event time, with pointwise intervals inside a simultaneous band."""
+    """Effects by event time, with pointwise intervals inside a simultaneous band.
+
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        As from ``event_study``.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences.event_study : The numbers.
+
+    Examples
+    --------
+    >>> from skgp_social import GPDifferenceInDifferences, datasets
+    >>> X, y = datasets.make_did(random_state=0)
+    >>> model = GPDifferenceInDifferences("unit", "time", "treated").fit(X, y)
+    >>> display = EventStudyDisplay.from_estimator(model)
+    """
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None, **options: Any) -> Self:
@@ -57,7 +78,28 @@ class EventStudyDisplay(Display):
 
 
 class CounterfactualDisplay(Display):
-    """The treated units' observed path, and their untreated one with its band."""
+    """The treated units' observed path, and their untreated one with its band.
+
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The ``paths`` of ``counterfactual``.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences.counterfactual : The numbers.
+
+    Examples
+    --------
+    >>> from skgp_social import GPDifferenceInDifferences, datasets
+    >>> X, y = datasets.make_did(random_state=0)
+    >>> model = GPDifferenceInDifferences("unit", "time", "treated").fit(X, y)
+    >>> display = CounterfactualDisplay.from_estimator(model)
+    """
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None, **options: Any) -> Self:
@@ -76,7 +118,28 @@ class CounterfactualDisplay(Display):
 
 
 class TreatmentDisplay(Display):
-    """Who is treated when. `table` has each cell's status, with units in order of their onset."""
+    """Who is treated when.
+
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        Each cell's status, with units in order of their onset.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.GPDifferenceInDifferences.treatment_status : The table.
+
+    Examples
+    --------
+    >>> from skgp_social import GPDifferenceInDifferences, datasets
+    >>> X, y = datasets.make_did(random_state=0)
+    >>> model = GPDifferenceInDifferences("unit", "time", "treated").fit(X, y)
+    >>> display = TreatmentDisplay.from_estimator(model)
+    """
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:

@@ -29,8 +29,26 @@ _MOST_NAMED_AREAS = 60
 class AreaEstimatesDisplay(RowsDisplay):
     """Estimates with intervals against the raw means, sorted by the estimate.
 
-    `table` is as from ``poststratify``, with ``raw_mean`` added: the respondents' mean, with any
-    sampling weights.
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        As from ``poststratify``, with ``raw_mean`` added: the respondents' mean, with any sampling
+        weights.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.StackedRegressionPoststratifier.poststratify : The numbers.
+
+    Examples
+    --------
+    >>> from skgp_social import StackedRegressionPoststratifier, datasets
+    >>> X, y, frame = datasets.make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> model = StackedRegressionPoststratifier("area", random_state=0).fit(X, y)
+    >>> display = AreaEstimatesDisplay.from_estimator(model, frame)
     """
 
     @classmethod
@@ -68,7 +86,28 @@ class AreaEstimatesDisplay(RowsDisplay):
 
 
 class StackWeightsDisplay(RowsDisplay):
-    """Each learner's weight. `table` has ``learner`` and ``weight``."""
+    """Each learner's weight in a stack.
+
+    Make one with `from_estimator`. It keeps its figure as ``figure_``, and its axes as ``ax_``.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        With ``learner`` and ``weight``.
+    outcome : str, default="the outcome"
+        Its name on the axes.
+
+    See Also
+    --------
+    skgp_social.StackedRegressionPoststratifier.compare_learners : Each learner's own estimates.
+
+    Examples
+    --------
+    >>> from skgp_social import StackedRegressionPoststratifier, datasets
+    >>> X, y, frame = datasets.make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> model = StackedRegressionPoststratifier("area", random_state=0).fit(X, y)
+    >>> display = StackWeightsDisplay.from_estimator(model)
+    """
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:

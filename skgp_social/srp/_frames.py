@@ -38,6 +38,14 @@ def frame_from_microdata(
     pandas.DataFrame
         One row per cell that occurs.
 
+    See Also
+    --------
+    synthetic_frame : Builds a frame from a census's margins.
+
+    References
+    ----------
+    Ornstein (2019), Stacked Regression and Poststratification.
+
     Examples
     --------
     >>> people = pd.DataFrame({"state": ["OH", "OH", "UT"], "size": [2, 3, 4]})
@@ -81,6 +89,15 @@ def synthetic_frame(*tables: TableLike, area: Key, count: str = "count") -> pd.D
     -------
     pandas.DataFrame
         One row per combination of the variables.
+
+    See Also
+    --------
+    frame_from_microdata : Builds a frame from a census's own rows.
+
+    References
+    ----------
+    Leemann and Wasserfallen (2017), Extending the Use and Prediction Precision of Subnational
+    Public Opinion Estimation.
 
     Examples
     --------

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from statsmodels.datasets import co2
 
 import skgp_social as sg
 from skgp_social.panel._history import History
@@ -167,3 +168,15 @@ def test_forecasts_follow_a_common_trend():
     mean, std = fit(X[past], y[past]).predict(X[~past], return_std=True, include_noise=True)
     assert np.sqrt(np.mean((mean - y[~past]) ** 2)) < 0.75
     assert np.mean(np.abs(mean - y[~past]) < 2 * std) > 0.9
+
+
+def test_a_seasonal_series_drift_is_not_taken_for_a_sustained_effect():
+    """Placebo laws in the weekly carbon dioxide at Mauna Loa."""
+    y = co2.load_pandas().data["co2"].reset_index(drop=True).dropna()[:1200]
+    laws = [
+        pd.DataFrame({"week": y.index, "law": y.index > week}) for week in range(300, 1000, 100)
+    ]
+    fits = [sg.PanelGPRegressor(time="week").fit(X, y.to_numpy()) for X in laws]
+    table = pd.concat(fit.marginal_effects(horizon="sustained") for fit in fits)
+    assert (table["p_value"] > 0.05).all()
+    assert table["std_error"].max() < y.std()

@@ -43,7 +43,30 @@ _PATIENCE = {"fast": 8, "paper": 20}
 class BoostingLearner(SurveyLearner):
     """Shallow boosted trees, with the number of rounds chosen by early stopping.
 
-    The parameters are those of `SurveyLearner`.
+    Parameters
+    ----------
+    area : str or int, optional
+        The column of area ids.
+    cv : int or splitter, default=5
+    tuning : {"fast", "paper"}, default="fast"
+        "paper" searches the grid in Table 3 of Ornstein's supplement.
+    missing : {"raise", "drop"}, default="raise"
+    random_state : int, RandomState or None, default=None
+
+    See Also
+    --------
+    StackedRegressionPoststratifier : Combines learners. Its `area`, `cv` and `missing` then apply.
+
+    References
+    ----------
+    Chen and Guestrin (2016), XGBoost: A Scalable Tree Boosting System.
+
+    Examples
+    --------
+    >>> from skgp_social.datasets import make_survey
+    >>> X, y, frame = make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> BoostingLearner("area", random_state=0).fit(X, y).predict(X).shape
+    (500,)
     """
 
     def _train(self, survey: Survey) -> Trained:

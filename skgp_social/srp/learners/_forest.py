@@ -37,7 +37,32 @@ class ForestLearner(SurveyLearner):
     """A random forest of regression trees with large leaves (Malley et al. 2012).
 
     One forest is grown, and cutting it back to each minimum node size tunes that size on the
-    out-of-bag rows. The parameters are those of `SurveyLearner`.
+    out-of-bag rows.
+
+    Parameters
+    ----------
+    area : str or int, optional
+        The column of area ids.
+    cv : int or splitter, default=5
+    tuning : {"fast", "paper"}, default="fast"
+        "paper" searches the grid in Table 3 of Ornstein's supplement.
+    missing : {"raise", "drop"}, default="raise"
+    random_state : int, RandomState or None, default=None
+
+    See Also
+    --------
+    StackedRegressionPoststratifier : Combines learners. Its `area`, `cv` and `missing` then apply.
+
+    References
+    ----------
+    Malley, Kruppa, Dasgupta, Malley and Ziegler (2012), Probability Machines.
+
+    Examples
+    --------
+    >>> from skgp_social.datasets import make_survey
+    >>> X, y, frame = make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> ForestLearner("area", random_state=0).fit(X, y).predict(X).shape
+    (500,)
     """
 
     def _train(self, survey: Survey) -> Trained:

@@ -34,7 +34,33 @@ _ROUNDING = 1e-9
 class LassoLearner(SurveyLearner):
     """L1-penalised linear or logistic regression on main effects, areas and interactions.
 
-    Columns are standardised, as in glmnet. The parameters are those of `SurveyLearner`.
+    Columns are standardised, as in glmnet.
+
+    Parameters
+    ----------
+    area : str or int, optional
+        The column of area ids.
+    cv : int or splitter, default=5
+    tuning : {"fast", "paper"}, default="fast"
+        "paper" searches the grid in Table 3 of Ornstein's supplement.
+    missing : {"raise", "drop"}, default="raise"
+    random_state : int, RandomState or None, default=None
+
+    See Also
+    --------
+    StackedRegressionPoststratifier : Combines learners. Its `area`, `cv` and `missing` then apply.
+
+    References
+    ----------
+    Friedman, Hastie and Tibshirani (2010), Regularization Paths for Generalized Linear Models via
+    Coordinate Descent.
+
+    Examples
+    --------
+    >>> from skgp_social.datasets import make_survey
+    >>> X, y, frame = make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> LassoLearner("area", random_state=0).fit(X, y).predict(X).shape
+    (500,)
     """
 
     def _train(self, survey: Survey) -> Trained:

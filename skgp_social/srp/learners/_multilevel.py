@@ -22,7 +22,32 @@ class MultilevelLearner(SurveyLearner):
     """Classical multilevel regression: the first stage of MRP.
 
     Each category and the area get random intercepts, and numbers get linear terms. The
-    variances maximise the evidence. The parameters are those of `SurveyLearner`.
+    variances maximise the evidence.
+
+    Parameters
+    ----------
+    area : str or int, optional
+        The column of area ids.
+    cv : int or splitter, default=5
+    tuning : {"fast", "paper"}, default="fast"
+        "paper" searches the grid in Table 3 of Ornstein's supplement.
+    missing : {"raise", "drop"}, default="raise"
+    random_state : int, RandomState or None, default=None
+
+    See Also
+    --------
+    StackedRegressionPoststratifier : Combines learners. Its `area`, `cv` and `missing` then apply.
+
+    References
+    ----------
+    Park, Gelman and Bafumi (2004), Bayesian Multilevel Estimation with Poststratification.
+
+    Examples
+    --------
+    >>> from skgp_social.datasets import make_survey
+    >>> X, y, frame = make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> MultilevelLearner("area", random_state=0).fit(X, y).predict(X).shape
+    (500,)
     """
 
     def _train(self, survey: Survey) -> Trained:
@@ -34,7 +59,32 @@ class DeepMultilevelLearner(SurveyLearner):
     """Multilevel regression with interactions and a smooth surface over the area covariates.
 
     A weak prior on each block's scale shrinks what the data does not support, without ever
-    switching it off. The parameters are those of `SurveyLearner`.
+    switching it off.
+
+    Parameters
+    ----------
+    area : str or int, optional
+        The column of area ids.
+    cv : int or splitter, default=5
+    tuning : {"fast", "paper"}, default="fast"
+        "paper" searches the grid in Table 3 of Ornstein's supplement.
+    missing : {"raise", "drop"}, default="raise"
+    random_state : int, RandomState or None, default=None
+
+    See Also
+    --------
+    StackedRegressionPoststratifier : Combines learners. Its `area`, `cv` and `missing` then apply.
+
+    References
+    ----------
+    Ghitza and Gelman (2013), Deep Interactions with MRP.
+
+    Examples
+    --------
+    >>> from skgp_social.datasets import make_survey
+    >>> X, y, frame = make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> DeepMultilevelLearner("area", random_state=0).fit(X, y).predict(X).shape
+    (500,)
     """
 
     def _train(self, survey: Survey) -> Trained:

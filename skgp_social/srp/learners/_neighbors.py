@@ -30,7 +30,32 @@ class NeighborsLearner(SurveyLearner):
     """k nearest neighbours, with the weights of Samworth (2012).
 
     Respondents with equal predictors form one cell and share their ranks' weights, so their
-    order never matters. The parameters are those of `SurveyLearner`.
+    order never matters.
+
+    Parameters
+    ----------
+    area : str or int, optional
+        The column of area ids.
+    cv : int or splitter, default=5
+    tuning : {"fast", "paper"}, default="fast"
+        "paper" searches the grid in Table 3 of Ornstein's supplement.
+    missing : {"raise", "drop"}, default="raise"
+    random_state : int, RandomState or None, default=None
+
+    See Also
+    --------
+    StackedRegressionPoststratifier : Combines learners. Its `area`, `cv` and `missing` then apply.
+
+    References
+    ----------
+    Samworth (2012), Optimal Weighted Nearest Neighbour Classifiers.
+
+    Examples
+    --------
+    >>> from skgp_social.datasets import make_survey
+    >>> X, y, frame = make_survey(n=500, n_areas=10, area_size=200, random_state=0)
+    >>> NeighborsLearner("area", random_state=0).fit(X, y).predict(X).shape
+    (500,)
     """
 
     def _train(self, survey: Survey) -> Trained:
