@@ -115,6 +115,8 @@ class ChainCross(Cross):
 
     def times(self, right: Array) -> Array:
         prior, out = self.chain.prior, np.empty((self.sums.shape[0], right.shape[1]))
+        if len(out) < right.shape[1]:  # Whichever side has fewer vectors passes along the chain.
+            return np.vstack([self.of(k).toarray() @ right for k in prior.column_chunks(len(out))])
         before, after = (
             self._on_states(self.last, self.before),
             self._on_states(self._next, self.after),
