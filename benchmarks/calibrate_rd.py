@@ -87,11 +87,11 @@ def sample(seed, family, n):
 def cells(seed, family, n):
     """Return, for each side, kind and size: the likelihood, and the limit's mean and variance."""
     x, y = sample(seed, family, n)
-    study = Study(x, x >= 0, y, np.empty((n, 0)), np.ones(n))
+    study = Study.of(x, x >= 0, y, np.empty((n, 0)), np.ones(n))
     splines = place_knots(study, MixturePrior(UNDERSMOOTH))
-    basis = splines.basis(x, x >= 0)
+    basis = splines.study_basis(study)
     noise = Pilot.of(study, basis).noise(study, splines, basis)
-    gram, moment = basis.gram(1 / noise.variances), basis.matrix.T @ (y / noise.variances)
+    gram, moment = basis.gram(1 / noise.variances), basis.matrix.T @ (study.y / noise.variances)
     sides = []
     for spectrum, span in zip(
         side_spectra(splines, gram, moment, noise.near_cutoff), splines.spans, strict=True

@@ -68,4 +68,5 @@ def test_shared_code_names_no_single_estimators_roles():
     shared = [part for part, row in layers().items() if row < layers()["panel"]]
     for path in MODULES:
         if path.relative_to(PACKAGE).parts[0] in shared and path.name != "format_1.py":
-            assert not re.search(r'"(running|cutoff|area|unit)"', path.read_text("utf-8")), path
+            code = re.sub(">>> .*", "", path.read_text("utf-8"))  # An example may name them.
+            assert not re.search(r'"(running|cutoff|area|unit)"', code), path

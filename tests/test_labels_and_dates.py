@@ -37,7 +37,7 @@ def test_a_declared_order_sets_the_reference(library):
     assert found["estimate"][3] == pytest.approx(-by_name["estimate"][2])
 
 
-@pytest.mark.parametrize("odd", ["some.", "\uff53ome", "so\u200bme", "some\x00", " 'some'"])
+@pytest.mark.parametrize("odd", ["some.", "\uff53ome", "so\u200bme", "so\x00me", " 'some'"])
 def test_a_stray_spelling_is_named(odd):
     with pytest.raises(ValueError, match="'k' has both"):
         effects(X.assign(k=np.where(X.index == 1, odd, SIZES)))

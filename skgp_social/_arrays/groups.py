@@ -90,3 +90,8 @@ def sum_rows(sums: Sparse, make_rows: Callable[[slice], Array], width: int) -> A
         part = sparse.csc_array((sums.data[entries], places, starts - starts[0]), shape)
         out[touched] += part @ make_rows(rows)
     return out
+
+
+def run_starts(values: np.ndarray) -> Indices:
+    """Return where each run of equal `values` starts."""
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])

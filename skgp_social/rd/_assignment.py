@@ -33,10 +33,9 @@ def discontinuity_roles(
 
 
 def _same_number(a: Array, b: Array) -> Mask:
-    """Flag pairs that differ only by rounding, or because one was stored as float32."""
-    gaps = np.abs(a - b)
-    same = gaps <= 4 * np.spacing(np.abs(b))
-    near = np.flatnonzero(~same & (gaps <= _SINGLE_ROUNDING * np.abs(b)))
+    """Flag those close pairs that differ only by rounding, or because one was stored as float32."""
+    same = np.abs(a - b) <= 4 * np.spacing(np.abs(b))
+    near = np.flatnonzero(~same)
     for saved, typed in ((a[near], b[near]), (b[near], a[near])):
         narrow = saved.astype("f4")
         same[near] |= (narrow == saved) & (narrow.astype(str).astype(float) == typed)
@@ -60,21 +59,19 @@ class Assignment:
         running = values[:, roles["running"]]
         cutoff = values[:, roles["cutoff"]] if "cutoff" in roles else np.array([self.cutoff])
         score = running - cutoff
-        score[_same_number(running, np.broadcast_to(cutoff, running.shape))] = 0.0
+        close = np.flatnonzero(np.abs(score) <= _SINGLE_ROUNDING * np.abs(cutoff))
+        same = _same_number(running[close], np.broadcast_to(cutoff, running.shape)[close])
+        score[close[same]] = 0.0
         return score, RULES[self.rule](score, 0.0)
 
     def covariates(self, values: Array) -> Array:
         """Return the covariates, with categories as indicators."""
         return self.schema.expand(values)[:, self.schema.covariate_features]
 
-    def outside_donut(self, score: Array) -> Mask:
-        """Flag the rows that a study uses."""
-        return np.abs(score) >= self.donut * (1 - _ROUNDING)
-
     def study(self, design: Design) -> Study:
         """Return the training rows outside the donut as a study."""
         values = design.rows.values
-        study = Study(
+        study = Study.of(
             *self.sides(values),
             design.y,
             self.covariates(values),
@@ -82,4 +79,4 @@ class Assignment:
             design.role("treatment"),
             design.codes(self.cluster_role),
         )
-        return study[self.outside_donut(study.score)] if self.donut else study
+        return study[np.abs(study.score) >= self.donut * (1 - _ROUNDING)] if self.donut else study

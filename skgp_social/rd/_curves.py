@@ -60,7 +60,7 @@ class Curves:
 
     def means(self, on_curves: Sparse, on_slopes: Array) -> Array:
         """Return the posterior mean of one functional per row."""
-        return on_curves @ self.coefficients + on_slopes @ self.slopes
+        return on_curves @ self.coefficients + on_slopes.dot(self.slopes)
 
     def residuals(self, outcome: Array | None = None) -> Array:
         """Return what this smoother leaves of an outcome; by default, of the study's own."""

@@ -5,8 +5,8 @@ it.
 """
 
 import numpy as np
-import pandas as pd
 
+from .._arrays.groups import run_starts
 from .._typing import Array
 from ._study import Study
 
@@ -26,25 +26,26 @@ def dependence(study: Study, adjusted: Array, residuals: Array, leverages: Array
 
     `adjusted` is the outcome less the covariates' part.
     """
-    distance = np.abs(study.score)
-    rows = np.arange(len(distance))
-    if len(rows) > _MOST_SCORES:
-        near = distance <= np.partition(distance, _MOST_SCORES)[_MOST_SCORES]
-        has_ties = len(np.unique(study.score[near])) < _MOST_SCORES / 2
-        rows = rows if has_ties else rows[near]
-    cells, scores = pd.factorize(study.score[rows], sort=True)
+    rows = study.nearest(_MOST_SCORES + 1)
+    if len(np.unique(study.score[rows])) < _MOST_SCORES / 2:
+        rows = slice(None)
+    starts = run_starts(study.score[rows])
+    scores = study.score[rows][starts]
     if len(scores) < _FEWEST_SCORES:
         return 1.0
     kept = np.sort(np.argsort(np.abs(scores))[:_MOST_SCORES])
-    terms = (study.weights * residuals)[rows]
-    sums, squares, fitted, sizes = (
-        np.bincount(cells, values)[kept] for values in (terms, terms**2, leverages[rows], None)
+
+    def by_score(values: Array) -> Array:
+        return np.add.reduceat(values, starts)[kept]
+
+    weights = study.weights[rows]
+    terms = weights * residuals[rows]
+    sums, squares, fitted, sizes = map(
+        by_score, (terms, terms**2, leverages[rows], np.ones(len(terms)))
     )
     df, factor = max(np.sum(1 - fitted.clip(max=1)), 1.0), 1.0
-    if len(rows) > 2 * len(scores):
-        sizes_by_weight, totals = (
-            np.bincount(cells, v[rows])[kept] for v in (study.weights, study.weights * adjusted)
-        )
+    if len(terms) > 2 * len(scores):
+        sizes_by_weight, totals = by_score(weights), by_score(weights * adjusted[rows])
         within = np.mean((squares - sums**2 / sizes) / np.maximum(sizes - 1, 1))
         variances = within * sizes / sizes_by_weight**2
         factor = _roughness(scores[kept], totals / sizes_by_weight, variances)

@@ -1,5 +1,6 @@
 """The effect at the cutoff, in a sharp or a fuzzy design."""
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -52,9 +53,8 @@ def jump(curves: Curves, order: int = 0) -> Jump:
     is_swollen = found.estimates.marginal().variance[0] * curves.precision.sum() > _SWOLLEN
     if order or curves.settings.plug_in or len(study.y) < _FEWEST_TO_NARROW or not is_swollen:
         return found
-    distance = np.abs(study.score)
-    rows = np.flatnonzero(distance <= np.quantile(distance, _NEAREST_SHARE))
-    if len(rows) == len(distance) or obstacle(near := study[rows]):
+    rows = np.arange(len(study.y))[study.nearest(math.ceil(_NEAREST_SHARE * len(study.y)))]
+    if len(rows) == len(study.y) or obstacle(near := study[rows]):
         return found
     local = jump(fit_curves(near, curves.settings), order)
     whole, narrow = (j.estimates.marginal().variance[0] for j in (found, local))
@@ -82,9 +82,9 @@ def effect(curves: Curves, level: float, order: int = 0) -> dict[str, Any]:
     """
     if curves.study.take_up is None:
         return discontinuity(curves, level, order)
-    take_up, treated = curves.study.take_up, curves.study.treated
-    if order == 0 and np.ptp(take_up[treated]) == np.ptp(take_up[~treated]) == 0:
-        dose = take_up[treated][0] - take_up[~treated][0]
+    untreated, treated = (curves.study.take_up[side] for side in curves.study.sides)
+    if order == 0 and np.ptp(treated) == np.ptp(untreated) == 0:
+        dose = treated[0] - untreated[0]
         return jump(curves).estimates.marginal().scaled(1 / dose).row(level)
     stages = jump(curves, order), jump(first_stage(curves), order)
     mean, variance, df = np.hstack([np.broadcast_arrays(*s.estimates.marginal()) for s in stages])

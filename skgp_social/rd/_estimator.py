@@ -242,13 +242,12 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         if not average or any(given is not None for given in (low, high, X, weights, horizon)):
             raise ValueError("The effect at the cutoff takes only by and level. Name a variable.")
         model = self._fitted()
-        curves, design, assignment = model.require_effect(level), model.design, model.assignment
+        curves, design = model.require_effect(level), model.design
         if by is None:
             with one_thread():
                 return _row(model.term, "treated - untreated", effect(curves, level))
         codes, labels = number_groups(grouping_columns(by, design.schema, design.rows, None))
-        used = assignment.outside_donut(assignment.sides(design.rows.values)[0])
-        numbers = by_group(curves, codes[used], len(labels), level)
+        numbers = by_group(curves, codes[curves.study.places], len(labels), level)
         head = {"term": [model.term], "contrast": ["treated - untreated"]}
         return labelled_table(head, labels, dict(numbers.items()))
 

@@ -1,7 +1,5 @@
 """Fit the curves: place the knots, estimate the noise, and apply a prior."""
 
-import numpy as np
-
 from ._curves import Curves
 from ._mixture import MixturePrior
 from ._noise import Pilot
@@ -15,7 +13,7 @@ def fit_curves(study: Study, settings: Settings) -> Curves:
     """Fit both sides; or one curve through everything, if a side has too few scores."""
     prior = PlugInPrior(settings) if settings.plug_in else MixturePrior(settings.undersmooth)
     splines = place_knots(study, prior)
-    basis = splines.basis(study.score, study.treated)
+    basis = splines.study_basis(study)
     pilot = Pilot.of(study, basis)
     adjusted, level, slopes = study.adjusted(study.y, pilot.slope_weights)
     found = prior.smooth(Regression(study, splines, basis, pilot, adjusted))
@@ -41,10 +39,10 @@ def fit_curves(study: Study, settings: Settings) -> Curves:
 
 def place_knots(study: Study, prior: Prior) -> Splines:
     """Give each side its spline."""
-    if min(study.count_distinct(FEWEST_DISTINCT)) < FEWEST_DISTINCT:
-        origin, sides = float(study.score.min()), [np.ones_like(study.treated)]
+    if min(study.n_distinct) < FEWEST_DISTINCT:
+        origin, sides = float(study.score[0]), [slice(None)]
     else:
-        origin, sides = 0.0, [~study.treated, study.treated]
+        origin, sides = 0.0, study.sides
     counts = (prior.n_intervals(study.count_clusters(rows)) for rows in sides)
     pairs = zip(sides, counts, strict=True)
     return Splines(tuple(Piece.over(study.score[rows], origin, n) for rows, n in pairs))

@@ -16,9 +16,8 @@ _LARGE_JUMP, _CERTAIN = 0.25, 6
 
 def obstacle(study: Study) -> str | None:
     """Say why the effect at the cutoff cannot be estimated, if it cannot."""
-    untreated, treated = study.count_distinct(FEWEST_DISTINCT)
+    untreated, treated = study.n_distinct
     if min(untreated, treated) < FEWEST_DISTINCT:
-        untreated, treated = study.count_distinct(len(study.y))
         return (
             f"each side of the cutoff needs at least {FEWEST_DISTINCT} distinct values of the "
             f"running variable, but the untreated side has {untreated:,} and the treated side "
@@ -27,10 +26,9 @@ def obstacle(study: Study) -> str | None:
     for name, values in (("outcome", study.y), ("treatment", study.take_up)):
         if values is not None and np.ptp(values) == 0:
             return f"the {name} is constant: {plain(values[0])} in all {len(values):,} rows"
-    sides = ~study.treated, study.treated
-    if all(np.ptp(study.y[rows]) == 0 for rows in sides):
+    if all(np.ptp(study.y[rows]) == 0 for rows in study.sides):
         return "the outcome is constant on each side of the cutoff, so it only marks the side"
-    if min(map(study.count_clusters, sides)) < 2:
+    if min(map(study.count_clusters, study.sides)) < 2:
         return "each side of the cutoff needs at least 2 clusters"
     return None
 
@@ -66,7 +64,7 @@ def refuse_treatment_as_covariate(design: Design, study: Study) -> None:
 
     One that equals the side exactly is a function of the running variable, and does no harm.
     """
-    schema, distance = design.schema, np.abs(study.score)
+    schema = design.schema
     names = [schema.names[i] for i in schema.covariates for _ in schema.feature_columns(i)]
     for name, values in zip(names, study.covariates.T, strict=True):
         flags = values == values.max()
@@ -75,13 +73,13 @@ def refuse_treatment_as_covariate(design: Design, study: Study) -> None:
             or np.ptp(1 * (flags == study.treated)) == 0
         ):
             continue
-        near = distance <= np.quantile(distance, min(max(_NEAR_SHARE, _NEAR_ROWS / len(flags)), 1))
-        side, score = study.treated[near], study.score[near] / (distance[near].max() or 1.0)
+        near = study.nearest(max(int(_NEAR_SHARE * len(flags)), _NEAR_ROWS))
+        side, score = study.treated[near], study.score[near] / (np.ptp(study.score[near]) or 1.0)
         regressors = np.column_stack([side, ~side, side * score, ~side * score])
         weights = [1, -1, 0, 0] @ (inverse := np.linalg.pinv(regressors))
         residuals = flags[near] - regressors @ (inverse @ flags[near])
         size, error = abs(weights @ flags[near]), np.linalg.norm(weights) * residuals.std()
-        if near.sum() >= _NEAR_ROWS / 4 and size > max(_LARGE_JUMP, _CERTAIN * error):
+        if len(side) >= _NEAR_ROWS / 4 and size > max(_LARGE_JUMP, _CERTAIN * error):
             raise ValueError(
                 f"The covariate {name!r} jumps by {size:.0%} at the cutoff, so it was not fixed "
                 f"before treatment. If it is the treatment received, pass treatment={name!r}. "

@@ -15,7 +15,8 @@ from .._typing import Array
 from ._spline import Piece
 
 # So many points measure a curve's size, to within a percent for the roughest kind.
-_SIZE_POINTS = 30
+_SIZE_POINTS = np.linspace(0.0, 1.0, 30)
+_LINE = np.linalg.qr(np.vander(_SIZE_POINTS, 2))[0]
 # With the free line, these are a square root times any quadratic.
 _ROOT_POWERS = np.array([0.5, 1.5, 2.5])
 
@@ -78,19 +79,21 @@ def covariance_roots(piece: Piece, reach: float) -> Array:
     to_curvature = reach**2 * functions(piece.breaks, 2)
     anchors = np.vstack([functions(0.0), reach * functions(0.0, 1), to_curvature])
 
+    from_nodes = to_curvature @ np.linalg.inv(functions(piece.nodes))
+
     def gaps(kinds: list[Kind], distances: Array) -> Array:
         inputs = np.array([kind.inputs(distances) for kind in kinds])
         return np.abs(inputs[:, :, None] - inputs[:, None, :])
 
     def smooth(kinds: list[Kind]) -> Array:
         at_nodes = covariance_root(np.exp(-0.5 * gaps(kinds, piece.nodes / reach) ** 2))[..., 2:]
-        return to_curvature @ np.linalg.inv(functions(piece.nodes)) @ at_nodes
+        return from_nodes @ at_nodes
 
     def root(kinds: list[Kind]) -> Array:
         at_nodes = np.zeros((piece.size, len(breaks)))
         powers = _ROOT_POWERS[: len(breaks)]
         at_nodes[:, : len(powers)] = (piece.nodes[:, None] / reach) ** powers / (2 * powers) ** 2
-        return to_curvature @ np.linalg.inv(functions(piece.nodes)) @ at_nodes
+        return from_nodes @ at_nodes
 
     builders: dict[Roughness, Callable[[list[Kind]], Array]] = {
         "smooth": smooth,
@@ -104,9 +107,8 @@ def covariance_roots(piece: Piece, reach: float) -> Array:
     curvatures *= np.array([kind.envelope.at(breaks, shares) for kind in KINDS])[..., None]
     roots = np.linalg.inv(anchors)[:, 2:] @ curvatures
 
-    window = np.linspace(0.0, min(1.0, breaks[-1]), _SIZE_POINTS)
-    line = np.linalg.qr(np.vander(window, 2))[0]
+    window = min(1.0, breaks[-1]) * _SIZE_POINTS
     values = functions(reach * window)
-    departures = (values - line @ (line.T @ values)) @ roots
+    departures = (values - _LINE @ (_LINE.T @ values)) @ roots
     sizes = np.sqrt((departures**2).sum(axis=(1, 2)) / len(window)) / window[-1] ** 2
     return roots / sizes[:, None, None]

@@ -20,6 +20,8 @@ from ._assignment import Assignment
 from ._curves import Curves
 from ._identification import identify, refusal
 
+_BY_ROW = ("precision", "slope_weights")
+
 
 @stored("discontinuity")
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class DiscontinuityModel(EffectModel):
         """Leave out the study and its basis, which follow from the design."""
         curves = field_values(self.curves)
         del curves["study"], curves["basis"]
+        # Tied scores may be sorted otherwise on another machine, so rows keep the data's order.
+        unsorted = np.argsort(self.curves.study.places)
+        curves |= {name: curves[name][unsorted] for name in _BY_ROW}
         return field_values(self) | {"curves": curves}
 
     @classmethod
@@ -45,8 +50,10 @@ class DiscontinuityModel(EffectModel):
     ) -> Self:
         """Work them out again."""
         study = assignment.study(design)
-        basis = curves["splines"].basis(study.score, study.treated)
-        restored = Curves(study=study, basis=basis, **curves)
+        basis = curves["splines"].study_basis(study)
+        ranks = np.argsort(np.argsort(study.places))
+        by_row = {name: curves[name][ranks] for name in _BY_ROW}
+        restored = Curves(study=study, basis=basis, **(curves | by_row))
         return cls(design=design, assignment=assignment, curves=restored, **rest)
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays.linalg import squared_lengths
 from .._arrays.span import Span
-from .._typing import Array
+from .._typing import Array, Indices
 from ._basis import Basis
 from ._dependence import dependence
 from ._spectrum import gram_roots
@@ -90,22 +90,23 @@ class Pilot:
         span = Span.of(own, np.where(varies, spreads, 1.0), least=_LEAST_OWN_VARIANCE)
         axes = own @ span.whitener
         solved = np.linalg.solve(axes.T @ (weights * axes), (weights * axes).T).T
-        leverages = study.weights * basis.quadratic_forms(inverse) + (solved * axes).sum(axis=1)
-        return cls(span, solved @ span.whitener.T, y - axes @ (y @ solved), leverages, whitener)
+        leverages = study.weights * basis.quadratic_forms(inverse) + np.vecdot(solved, axes)
+        return cls(span, solved @ span.whitener.T, y - axes.dot(y @ solved), leverages, whitener)
 
     def excesses(self, precision: Array) -> Array:
         """Return the part of each outcome that, as an outlier, would bend the curve on its own."""
-        leverages = self.leverages.clip(_NO_DF, 1 - _NO_DF)
-        left_out, limits = (
-            self.residuals / (1 - leverages),
-            _MOST_INFLUENCE / np.sqrt(precision * leverages * (1 - leverages)),
-        )
-        return left_out - left_out.clip(-limits, limits)
+        freedom = (1 - self.leverages).clip(_NO_DF, 1 - _NO_DF)
+        # The squared move of a row's fitted value if it were left out, in standard errors.
+        moves = self.residuals**2 * precision * (1 - freedom) / freedom
+        rows, excesses = np.flatnonzero(moves > _MOST_INFLUENCE**2), np.zeros(len(moves))
+        beyond = 1 - _MOST_INFLUENCE / np.sqrt(moves[rows])
+        excesses[rows] = beyond * self.residuals[rows] / freedom[rows]
+        return excesses
 
     def leftover(self, study: Study, splines: Splines) -> Array:
         """Return each piece's weighted residual sum of squares, and its degrees of freedom."""
         parts = np.column_stack([study.weights * self.residuals**2, 1 - self.leverages])
-        return np.array([parts[rows].sum(axis=0) for rows in splines.members(study.treated)])
+        return np.array([parts[rows].sum(axis=0) for rows in splines.rows(study)])
 
     def noise(self, study: Study, splines: Splines, basis: Basis) -> Noise:
         """Estimate the noise.
@@ -113,16 +114,17 @@ class Pilot:
         It is estimated in bands of distance, which are shrunk together as far as chance
         explains their differences. Otherwise noise near the cutoff would pass for curvature.
         """
-        bands, nearest = _bands(study, splines)
+        starts, nearest = _bands(study, splines)
         terms = (study.weights * self.residuals) ** 2
-        squares, counts = np.bincount(bands, terms), np.bincount(bands)
-        df = np.bincount(bands, study.weights * (1 - self.leverages).clip(min=0.0)) + _NO_DF / 1000
+        squares, counts = np.add.reduceat(terms, starts), np.diff(starts, append=len(terms))
+        freedom = np.maximum(1 - self.leverages, 0.0)
+        df = np.add.reduceat(study.weights * freedom, starts) + _NO_DF / 1000
         total = float(study.y.var()) or 1.0
-        if np.sum(1 - self.leverages) < 1:
-            return Noise(np.full(len(bands), total), total)
+        if freedom.sum() < 1:
+            return Noise(np.full(len(terms), total), total)
         pooled = max(squares.sum() / df.sum(), _QUIETEST_OUTCOME * total)
         logs = np.log(np.maximum(squares / df / pooled, _QUIETEST_BAND))
-        kurtosis = max(float(terms @ terms / (squares**2 @ (1 / counts.clip(1)) or 1.0)), 3.0)
+        kurtosis = max(float(terms @ terms / (squares**2 @ (1 / counts) or 1.0)), 3.0)
         # A log variance has the variance 2 / df if errors are normal, and more under heavy tails.
         df *= 2 / (kurtosis - 1) / study.weights.mean()
         observed = df @ (logs - np.average(logs, weights=df)) ** 2
@@ -137,7 +139,9 @@ class Pilot:
             else 1.0
         )
         variances *= unseen * self._design_effect(study, splines, basis)
-        return Noise(variances[bands], float(variances[nearest].mean()), unseen, float(kurtosis))
+        return Noise(
+            variances.repeat(counts), float(variances[nearest].mean()), unseen, float(kurtosis)
+        )
 
     def _design_effect(self, study: Study, splines: Splines, basis: Basis) -> float:
         """Return how much clustering inflates the noise in the shape of a curve.
@@ -158,16 +162,19 @@ class Pilot:
         return 1 + max(float(clustered.sum()) / independent - 1, 0.0) / (1 - fitted_away)
 
 
-def _bands(study: Study, splines: Splines) -> tuple[Array, list[int]]:
-    """Return each row's band, narrower near the cutoff, and the nearest two bands per side."""
-    bands, nearest, first = np.empty(len(study.y), int), [], 0
-    for piece, rows in zip(splines.pieces, splines.members(study.treated), strict=True):
-        distance = piece.distance(study.score[rows])
-        n_bands = int(np.clip(len(distance) ** 0.5 / _ROOT_ROWS_PER_BAND, 1, _MOST_BANDS))
-        places = (np.arange(1, n_bands) / n_bands) ** _BAND_POWER * len(distance)
-        edges = np.unique(np.sort(distance)[places.astype(int)])
-        edges = edges[edges < distance.max()]
-        bands[rows] = first + np.searchsorted(edges, distance)
-        nearest += [first, first + min(len(edges), 1)]
-        first += len(edges) + 1
-    return bands, nearest
+def _bands(study: Study, splines: Splines) -> tuple[Indices, Indices]:
+    """Return the row at which each band starts, and which are the nearest two bands per side."""
+    starts, nearest = [], []
+    for piece, rows in zip(splines.pieces, splines.rows(study), strict=True):
+        score, rises = study.score[rows], piece.direction > 0
+        n_bands = int(np.clip(len(score) ** 0.5 / _ROOT_ROWS_PER_BAND, 1, _MOST_BANDS))
+        ranks = ((np.arange(1, n_bands) / n_bands) ** _BAND_POWER * len(score)).astype(int)
+        # A band takes in all the rows that tie with its farthest.
+        edges = np.searchsorted(
+            score, score[ranks if rises else -1 - ranks], "right" if rises else "left"
+        )
+        own = rows.start + np.unique(np.append(0, edges[edges < len(score)]))
+        starts.append(own)
+        nearest.append((own if rises else own[::-1]).take([0, 1], mode="clip"))
+    ordered = np.sort(np.concatenate(starts))
+    return ordered, np.searchsorted(ordered, np.concatenate(nearest))

@@ -45,13 +45,14 @@ class PlugInPrior(Prior):
     def smooth(self, regression: Regression) -> Smoothing:
         (study, splines, _, pilot, _), settings = regression, self.settings
         gram, moment = regression.normal_equations(study.weights)
-        leftover, members = pilot.leftover(study, splines), splines.members(study.treated)
+        leftover, members = pilot.leftover(study, splines), splines.rows(study)
         every = list(range(len(members)))
         noise, kernels, smoothers = np.empty(len(study.y)), [], []
         for sides in [every] if settings.method == "global" else [[side] for side in every]:
             problem = _Problem.of(splines, sides, gram, moment, leftover)
             kernel, variance, smoother = problem.solve(settings, splines.reach)
-            noise[np.any([members[side] for side in sides], axis=0)] = variance
+            for side in sides:
+                noise[members[side]] = variance
             kernels.append(kernel)
             smoothers.append(smoother)
         precision, smoother = study.weights / noise, block_diag(*smoothers)

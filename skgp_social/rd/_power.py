@@ -56,7 +56,7 @@ def _draw(
 
     The whole curve is flipped at random too, because the direction of its bias is unknown.
     """
-    clusters = np.arange(len(curve)) if study.clusters is None else study.clusters
+    clusters = study.places if study.clusters is None else study.clusters
     signs = np.random.default_rng(seed).choice([-1.0, 1.0], clusters.max() + 2)
     y = signs[-1] * curve + signs[clusters] * residuals + effects
     return refit(replace(study, y=y), settings, level)

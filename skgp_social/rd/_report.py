@@ -36,11 +36,11 @@ def side_table(curves: Curves) -> pd.DataFrame:
     study, (_, used, rows) = curves.study, jump(curves)
     weights = np.zeros(len(study.y))
     weights[rows] = used.weights(used.splines.discontinuity(0))[:, 0]
-    sides = ~study.treated, study.treated
+    sides = study.sides
     table = {
         "side": ["untreated", "treated"],
-        "rows": [int(rows.sum()) for rows in sides],
-        "distinct values": study.count_distinct(len(study.y)),
+        "rows": [rows.stop - rows.start for rows in sides],
+        "distinct values": study.n_distinct,
         # How many rows a plain mean would need to be as precise as this side's limit.
         "effective rows": [weights[rows].sum() ** 2 / np.sum(weights[rows] ** 2) for rows in sides],
     }

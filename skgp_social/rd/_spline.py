@@ -1,6 +1,8 @@
 """Cubic splines on each side of the cutoff, on which the Gaussian process is represented."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy.interpolate import BSpline
 from .._storage import stored
 from .._typing import Array, Indices, Mask
 from ._basis import WIDTH, Basis
+from ._study import Study
 
 _DEGREE = WIDTH - 1
 
@@ -33,8 +36,9 @@ class Piece:
 
     @classmethod
     def over(cls, score: Array, origin: float, n_intervals: int) -> "Piece":
-        """Place knots for rows that all lie on one side of `origin`."""
-        distance = np.sort(np.abs(score - origin))
+        """Place knots for sorted scores that all lie on one side of `origin`."""
+        direction = 1 if score[-1] > origin else -1
+        distance = np.abs(score - origin)[::direction]
         median = _median(distance[np.searchsorted(distance, 0.0, "right") :])
         # Halfway between quantiles and even spacing, on a scale that a long tail cannot stretch.
         shares = _shares(n_intervals)
@@ -42,7 +46,7 @@ class Piece:
         warped = np.log1p(quantiles / (2 * median)) + shares * np.log1p(distance[-1] / (2 * median))
         breaks = 2 * median * np.expm1(warped / 2)
         breaks[[0, -1]] = 0.0, distance[-1]
-        return cls(origin, 1.0 if score.max() > origin else -1.0, breaks, median)
+        return cls(origin, float(direction), breaks, median)
 
     @property
     def size(self) -> int:
@@ -54,17 +58,17 @@ class Piece:
         """Roughly the share of the rows that is nearer than each break."""
         return _shares(len(self.breaks) - 1)
 
-    @property
+    @cached_property
     def knots(self) -> Array:
         """The breaks, with both ends repeated as B-splines need."""
         return np.concatenate([[0.0] * _DEGREE, self.breaks, [self.breaks[-1]] * _DEGREE])
 
-    @property
+    @cached_property
     def nodes(self) -> Array:
         """Greville's points: well-conditioned to interpolate at, and the coefficients of a line."""
         return np.convolve(self.knots[1:-1], np.full(_DEGREE, 1 / _DEGREE), "valid")
 
-    @property
+    @cached_property
     def functions(self) -> BSpline:
         """All the basis functions, as one vector-valued spline."""
         return BSpline.construct_fast(self.knots, np.eye(self.size), _DEGREE)
@@ -74,7 +78,7 @@ class Piece:
         return self.direction * (score - self.origin)
 
     def entries(self, score: Array, order: int) -> tuple[Indices, Array]:
-        """Return each row's first spline that is not zero, and the values or slopes from it on.
+        """Return the splines that are not zero at each row, and their values or slopes.
 
         Past either end the splines go on straight.
         """
@@ -88,7 +92,7 @@ class Piece:
             values = (
                 self.direction * slopes if order else values + (distance - inside)[:, None] * slopes
             )
-        return columns[:, 0], values
+        return columns, values
 
 
 def _median(ordered: Array) -> float:
@@ -122,16 +126,25 @@ class Splines:
         """Flag each piece's rows."""
         return [~treated, treated] if len(self.pieces) == 2 else [np.ones_like(treated)]
 
+    def rows(self, study: Study) -> list[slice]:
+        """Return each piece's rows of a study."""
+        return study.sides if len(self.pieces) == 2 else [slice(0, len(study.y))]
+
     def basis(self, score: Array, treated: Mask, order: int = 0) -> Basis:
         """Return all pieces' basis functions, or their slopes, at these rows."""
-        first, values = np.empty(len(score), np.int32), np.empty((len(score), WIDTH))
-        for piece, span, members in zip(
-            self.pieces, self.spans, self.members(treated), strict=True
-        ):
-            if len(rows := np.flatnonzero(members)):
-                own, values[rows] = piece.entries(score[rows], order)
-                first[rows] = span.start + own
-        return Basis.of(first, values, self.spans[-1].stop)
+        return self._basis(score, [np.flatnonzero(m) for m in self.members(treated)], order)
+
+    def study_basis(self, study: Study) -> Basis:
+        """Return the `basis` at the rows of a study."""
+        return self._basis(study.score, self.rows(study), 0)
+
+    def _basis(self, score: Array, piece_rows: Sequence[Indices | slice], order: int) -> Basis:
+        columns, values = np.empty((len(score), WIDTH), np.int32), np.empty((len(score), WIDTH))
+        for piece, span, rows in zip(self.pieces, self.spans, piece_rows, strict=True):
+            if len(own := score[rows]):
+                within, values[rows] = piece.entries(own, order)
+                columns[rows] = span.start + within
+        return Basis.of(columns, values, self.spans[-1].stop)
 
     def discontinuity(self, order: int) -> Array:
         """Return the treated minus the untreated value, or slope, at zero, as one row."""

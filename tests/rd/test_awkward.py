@@ -1,5 +1,6 @@
 """Scores, outcomes and arguments that real discontinuities bring."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -104,3 +105,18 @@ def test_one_outlier_at_the_cutoff_is_no_root(size):
     effect = fit(x, rng.normal(size=4001) + size * (x == 0)).first_difference().iloc[0]
     assert effect.conf_low < 0 < effect.conf_high
     assert abs(effect.estimate) < 0.3 + size / 20
+
+
+@settings(max_examples=10)
+@given(seed=st.integers(0, 1000), rule=st.sampled_from([">=", "<"]))
+def test_the_order_of_tied_rows_changes_nothing(seed, rule):
+    rng, n = np.random.default_rng(seed), 600
+    X = pd.DataFrame({"x": rng.integers(-30, 30, n) / 30, "z": rng.normal(size=n)})
+    y = np.sin(3 * X["x"]) + X["z"] + (X["x"] >= 0) + rng.normal(size=n)
+    weights, half = pd.Series(rng.uniform(1, 3, n)), pd.Series(np.arange(n) % 2)
+    tables = []
+    for rows in (np.arange(n), rng.permutation(n)):
+        model = GPRegressionDiscontinuity("x", treated=rule, donut=0.05)
+        model = pickle.loads(pickle.dumps(model.fit(X.loc[rows], y[rows], weights[rows])))
+        tables.append(pd.concat([model.first_difference(by=by) for by in (None, half[rows])]))
+    pd.testing.assert_frame_equal(*tables, rtol=1e-6)

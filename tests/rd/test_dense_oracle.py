@@ -92,7 +92,8 @@ def study(monkeypatch):
     noise = lambda self, study, *_: Noise(np.where(study.treated, 0.3, 0.2), 0.25)  # noqa: E731
     monkeypatch.setattr("skgp_social.rd._noise.Pilot.noise", noise)
     X, y = make_rd("quadratic", n=120, random_state=0)
-    return X, y.to_numpy()
+    order = np.argsort(X["x"].to_numpy())  # That of the study, which the oracle follows.
+    return X.iloc[order], y.to_numpy()[order]
 
 
 def test_the_default_equals_a_mixture_of_dense_gaussian_processes(study):
