@@ -44,7 +44,7 @@ class Study:
     def of(cls, score: Array, *columns: Any) -> Self:
         """Sort the `score`, and with it the `columns` that follow it among the attributes."""
         order = np.argsort(score)
-        taken = (None if v is None else v.take(order, axis=0) for v in (score, *columns))
+        taken: list[Any] = [v if v is None else v.take(order, axis=0) for v in (score, *columns)]
         return cls(order, *taken)
 
     def __getitem__(self, rows: Mask | Indices | slice) -> Self:
