@@ -12,6 +12,7 @@ import subprocess
 import sys
 import warnings
 
+import numpy as np
 import pandas as pd
 from baselines import baselines
 from calls import calls
@@ -44,7 +45,8 @@ def measure(shape):
         max((start for start in found if call.startswith(start)), key=len) for call in table.index
     )
     peers = pd.DataFrame([found[start] for start in starts], table.index)
-    table["times the peer"] = peers["seconds"] / table[USUAL]
+    # A peer whose fit was stopped has no time for any later call.
+    table["times the peer"] = peers["seconds"].replace(np.inf, np.nan) / table[USUAL]
     table["peer"] = peers["peer"] + peers["stopped"].map({True: ", stopped", False: ""})
     table = table.reset_index(names="call")
     show(f"{shape}: CPU seconds", table)

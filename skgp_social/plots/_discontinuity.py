@@ -17,6 +17,7 @@ from ._display import (
     draw_band,
     draw_intervals,
     final_estimator,
+    legend_above,
     name_axes,
     name_rows,
     outcome_name,
@@ -134,7 +135,7 @@ class DiscontinuityDisplay(Display):
             label=label,
             solid_capstyle="butt",
         )
-        ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+        legend_above(ax)
         name_axes(ax, self.name, self.outcome)
 
 

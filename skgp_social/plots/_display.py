@@ -106,6 +106,18 @@ def name_rows(ax: Axes, labels: Iterable[Any]) -> None:
     ax.tick_params(axis="y", length=0)
 
 
+def legend_above(ax: Axes, ncols: int = 2, **options: Any) -> None:
+    """Put the legend over the axes, where it hides no data."""
+    ax.legend(
+        frameon=False,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        borderaxespad=0,
+        ncols=ncols,
+        **options,
+    )
+
+
 def draw_intervals(ax: Axes, table: pd.DataFrame, **style: Any) -> None:
     """Draw one estimate and interval per row. An unbounded one is dotted across the axes."""
     rows = np.arange(len(table))

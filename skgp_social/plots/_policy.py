@@ -16,6 +16,7 @@ from ._display import (
     Display,
     draw_band,
     final_estimator,
+    legend_above,
     name_axes,
     name_rows,
     outcome_name,
@@ -73,7 +74,7 @@ class EventStudyDisplay(Display):
                 label=label if is_held_out else "Effect",
             )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.legend(frameon=False)
+        legend_above(ax)
         name_axes(ax, "Periods since treatment began", f"Effect on {self.outcome}")
 
 
@@ -112,7 +113,7 @@ class CounterfactualDisplay(Display):
         draw_band(ax, times, self.table, linestyle="--", label="Without treatment")
         ax.plot(times, self.table["observed"], color="black", label="Observed")
         ax.axvline(times[self.table["treated"]].min(), color=ORANGE, linewidth=1)
-        ax.legend(frameon=False)
+        legend_above(ax)
         by_event = times.name == "event_time"
         name_axes(ax, "Periods since treatment began" if by_event else times.name, self.outcome)
 
@@ -168,5 +169,5 @@ class TreatmentDisplay(Display):
             ax.set(yticks=[], ylim=(len(self.table) - 0.5, -0.5))
         shown = [list(_STATUS_COLOURS.items())[code] for code in np.unique(codes)]
         keys = [Patch(facecolor=colour, edgecolor=GREY, label=name) for name, colour in shown]
-        ax.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
+        legend_above(ax, 4, handles=keys)
         name_axes(ax, self.table.columns.name)

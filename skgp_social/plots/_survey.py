@@ -15,6 +15,7 @@ from ._display import (
     RowsDisplay,
     draw_intervals,
     final_estimator,
+    legend_above,
     name_axes,
     name_rows,
     one_outcome,
@@ -81,7 +82,7 @@ class AreaEstimatesDisplay(RowsDisplay):
             name_rows(ax, (", ".join(map(text, row)) for row in labels.to_numpy(object)))
         else:
             ax.set(yticks=[], ylim=(len(table), -1))
-        ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+        legend_above(ax)
         name_axes(ax, self.outcome, ", ".join(map(text, labels)))
 
 
