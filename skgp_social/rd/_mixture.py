@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._inference import VarianceRule
-from .._typing import Array
+from .._typing import Array, Indices
+from ._basis import Basis
 from ._kinds import covariance_roots
 from ._prior import Prior, Regression, Smoothing
 from ._spectrum import Reduced, Spectrum
@@ -29,6 +30,11 @@ SIZES = 10 ** np.arange(-2.4, 4.3, 0.3)
 # The two sides nearly always share a size, to within a step of the grid.
 _SAME_SIZE = 0.6 * np.eye(len(SIZES)) + 0.2 * sum(np.eye(len(SIZES), k=k) for k in (-1, 1))
 _UNRELATED = 0.03
+# A row bends the curve on its own if it sets this share of its fitted value, or moves that by so
+# many standard errors. Under normal noise, neither happens. It is looked for among so many rows.
+_MOST_LEVERAGE, _MOST_INFLUENCE, _NEAR_ROWS = 0.75, 3, 400
+# Such a row has no say in the estimate's kind of curve. It keeps a trace, in case a side has few.
+_LONE_WEIGHT = 1e-6
 
 
 class Beliefs(NamedTuple):
@@ -76,14 +82,8 @@ class MixturePrior(Prior):
         precision = study.weights / noise.variances
         gram, moment = regression.normal_equations(precision)
         spectra = side_spectra(splines, gram, moment, noise.near_cutoff)
-        judged = spectra
-        if (excesses := pilot.excesses(precision)).any():
-            # One outlier beside the cutoff looks just like a root, so it has no say in the kind.
-            tamed = moment - basis.matrix.T @ (precision * excesses)
-            judged = side_spectra(splines, gram, tamed, noise.near_cutoff)
-        likelihoods = np.array([spectrum.likelihoods(SIZES**2) for spectrum in judged])
 
-        def mixed(beliefs: Beliefs) -> Array:
+        def mixed(beliefs: Beliefs, likelihoods: Array) -> Array:
             within_and_between = np.zeros((2, *gram.shape))
             cells = beliefs.cell_weights(likelihoods)
             for span, spectrum, weights in zip(splines.spans, spectra, cells, strict=True):
@@ -92,7 +92,14 @@ class MixturePrior(Prior):
                 )
             return within_and_between
 
-        smoother, (within, between) = mixed(ACCURATE)[0], mixed(CAUTIOUS)
+        likelihoods = _likelihoods(spectra)
+        smoother, (within, between) = mixed(ACCURATE, likelihoods)[0], mixed(CAUTIOUS, likelihoods)
+        if len(lone := _lone_rows(regression, precision, smoother, moment)):
+            # One outlier beside the cutoff looks just like a root. The interval allows for either.
+            quieter = precision.copy()
+            quieter[lone] *= _LONE_WEIGHT
+            others = side_spectra(splines, *regression.normal_equations(quieter), noise.near_cutoff)
+            smoother = mixed(ACCURATE, _likelihoods(others))[0]
         gap = (within - smoother) @ moment
         covariance = within + between + np.outer(gap, gap)
         # A sandwich can be small by chance, and the more so the heavier the tails.
@@ -108,3 +115,17 @@ def side_spectra(splines: Splines, gram: Array, moment: Array, noise: float) -> 
         data = Reduced.of(gram[span, span], moment[span], line)
         spectra.append(Spectrum.of(data, noise**0.5 * covariance_roots(piece, reach)))
     return spectra
+
+
+def _likelihoods(spectra: list[Spectrum]) -> Array:
+    return np.array([spectrum.likelihoods(SIZES**2) for spectrum in spectra])
+
+
+def _lone_rows(regression: Regression, precision: Array, smoother: Array, moment: Array) -> Indices:
+    """Return the rows near the cutoff that bend a `smoother`'s curve on their own."""
+    rows = regression.study.nearest(min(_NEAR_ROWS, len(precision) // 2))
+    near = Basis(regression.basis.matrix[rows])
+    leverages = precision[rows] * near.quadratic_forms(smoother)
+    squares = precision[rows] * (regression.y[rows] - near.matrix @ (smoother @ moment)) ** 2
+    is_influential = squares * leverages > _MOST_INFLUENCE**2 * (1 - leverages)
+    return rows.start + np.flatnonzero(is_influential | (leverages > _MOST_LEVERAGE))

@@ -26,8 +26,6 @@ _CHANCE_SPREAD = 1.5
 _NO_DF = 1e-6
 # The correction of clustered scores for fitting is unstable past this share of their variance.
 _MOST_FITTED_AWAY = 0.5
-# In standard errors. Normal noise hardly ever lets one row move its own fitted value so far.
-_MOST_INFLUENCE = 3
 # Limits that stop a run of equal outcomes from getting unbounded weight.
 _QUIETEST_BAND, _QUIETEST_OUTCOME = 0.05, 1e-8
 
@@ -92,16 +90,6 @@ class Pilot:
         solved = np.linalg.solve(axes.T @ (weights * axes), (weights * axes).T).T
         leverages = study.weights * basis.quadratic_forms(inverse) + np.vecdot(solved, axes)
         return cls(span, solved @ span.whitener.T, y - axes.dot(y @ solved), leverages, whitener)
-
-    def excesses(self, precision: Array) -> Array:
-        """Return the part of each outcome that, as an outlier, would bend the curve on its own."""
-        freedom = (1 - self.leverages).clip(_NO_DF, 1 - _NO_DF)
-        # The squared move of a row's fitted value if it were left out, in standard errors.
-        moves = self.residuals**2 * precision * (1 - freedom) / freedom
-        rows, excesses = np.flatnonzero(moves > _MOST_INFLUENCE**2), np.zeros(len(moves))
-        beyond = 1 - _MOST_INFLUENCE / np.sqrt(moves[rows])
-        excesses[rows] = beyond * self.residuals[rows] / freedom[rows]
-        return excesses
 
     def leftover(self, study: Study, splines: Splines) -> Array:
         """Return each piece's weighted residual sum of squares, and its degrees of freedom."""

@@ -100,11 +100,15 @@ def test_covariates_that_are_none_are_named():
 
 
 @pytest.mark.parametrize("size", [10, 30, 300])
-def test_one_outlier_at_the_cutoff_is_no_root(size):
-    rng, x = np.random.default_rng(0), np.linspace(-1, 1, 4001)
-    effect = fit(x, rng.normal(size=4001) + size * (x == 0)).first_difference().iloc[0]
+@pytest.mark.parametrize("n", [301, 4001])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_one_outlier_at_the_cutoff_is_no_root(size, n, place):
+    rng, x = np.random.default_rng(0), np.linspace(-1, 1, n)
+    y = rng.normal(size=n) + size * (np.arange(n) == n // 2 + place)
+    effect = fit(x, y).first_difference().iloc[0]
     assert effect.conf_low < 0 < effect.conf_high
-    assert abs(effect.estimate) < 0.3 + size / 20
+    # A line through the nearest quarter of a side gives its first row a weight of 32 / n.
+    assert abs(effect.estimate) < 0.5 + size * 100 / n
 
 
 @settings(max_examples=10)
