@@ -33,7 +33,7 @@ _UNRELATED = 0.03
 # A row bends the curve on its own if it sets this share of its fitted value, or moves that by so
 # many standard errors. Under normal noise, neither happens. It is looked for among so many rows.
 _MOST_LEVERAGE, _MOST_INFLUENCE, _NEAR_ROWS = 0.75, 3, 400
-# Such a row has no say in the estimate's kind of curve. It keeps a trace, in case a side has few.
+# Such a row has no say in the kind of curve. It keeps a trace, in case a side has few.
 _LONE_WEIGHT = 1e-6
 
 
@@ -93,13 +93,15 @@ class MixturePrior(Prior):
             return within_and_between
 
         likelihoods = _likelihoods(spectra)
-        smoother, (within, between) = mixed(ACCURATE, likelihoods)[0], mixed(CAUTIOUS, likelihoods)
+        smoother = mixed(ACCURATE, likelihoods)[0]
         if len(lone := _lone_rows(regression, precision, smoother, moment)):
-            # One outlier beside the cutoff looks just like a root. The interval allows for either.
+            # One outlier beside the cutoff looks just like a root. A real one shows in other rows.
             quieter = precision.copy()
             quieter[lone] *= _LONE_WEIGHT
             others = side_spectra(splines, *regression.normal_equations(quieter), noise.near_cutoff)
-            smoother = mixed(ACCURATE, _likelihoods(others))[0]
+            likelihoods = _likelihoods(others)
+            smoother = mixed(ACCURATE, likelihoods)[0]
+        within, between = mixed(CAUTIOUS, likelihoods)
         gap = (within - smoother) @ moment
         covariance = within + between + np.outer(gap, gap)
         # A sandwich can be small by chance, and the more so the heavier the tails.

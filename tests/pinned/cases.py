@@ -136,7 +136,10 @@ def _ask(model, X):
         yield "new unit", model.predict(some.assign(unit="new"), return_std=True)
         yield "covariance", model.predict(some[:3], return_cov=True, include_noise=True)[1]
         yield "outcome_weights", model.outcome_weights(some[:1]).to_numpy()[:, :5]
-        yield "held_out_residuals", model.held_out_residuals("unit").to_numpy()[:5]
+        yield (
+            "held_out_residuals",
+            model.held_out_residuals("unit" if model.unit else "row").to_numpy()[:5],
+        )
     if hasattr(model, "event_study"):
         yield "event_study", model.event_study()
     if hasattr(model, "power"):

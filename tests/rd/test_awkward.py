@@ -106,7 +106,7 @@ def test_one_outlier_at_the_cutoff_is_no_root(size, n, place):
     rng, x = np.random.default_rng(0), np.linspace(-1, 1, n)
     y = rng.normal(size=n) + size * (np.arange(n) == n // 2 + place)
     effect = fit(x, y).first_difference().iloc[0]
-    assert effect.conf_low < 0 < effect.conf_high
+    assert -size < effect.conf_low < 0 < effect.conf_high < size
     # A line through the nearest quarter of a side gives its first row a weight of 32 / n.
     assert abs(effect.estimate) < 0.5 + size * 100 / n
 
