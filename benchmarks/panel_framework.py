@@ -111,7 +111,8 @@ def many_groups(n_units=2000):
         PanelGPRegressor("unit", "time").fit(X, y).marginal_effects, variables="x0", by="unit"
     )
     tables = slopes(X), pd.concat(slopes(part) for _, part in X.groupby(X["unit"] // 200))
-    at_once, exact = ((table["conf_high"] - table["conf_low"]).to_numpy() for table in tables)
+    ordered = (table.sort_values(["horizon", "unit"]) for table in tables)
+    at_once, exact = ((table["conf_high"] - table["conf_low"]).to_numpy() for table in ordered)
     shares = [0.5, 0.99, 1.0]
     return {
         "quantile": shares,
