@@ -10,7 +10,7 @@ html_theme_options = {"header_links_before_dropdown": 4}
 html_sidebars: dict[str, list[str]] = {"**": []}
 default_role = "py:obj"
 myst_enable_extensions = ["dollarmath"]
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 
 autodoc_typehints = "none"
 autodoc_default_options = {
