@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import minimize
 from scipy.special import expit, ndtri
-from sklearn.linear_model import LogisticRegression
 
 from .._inference import Covariance, JointEstimates
 from .._likelihoods import Gaussian
 from .._likelihoods.bernoulli import LEAST_PROBABILITY
 from .._storage import stored
 from .._threads import one_thread
-from .._typing import Array, Sparse
+from .._typing import Array, Mask, Sparse
 from ._encoding import Encoding
 from ._mixed_model import MixedModel
 from ._survey import Fitted, Survey, Trained
@@ -81,16 +81,11 @@ def train_ordered(train: Callable[[Survey], Trained], survey: Survey) -> Trained
     numeric = replace(survey.encoding, likelihood=Gaussian(), n_answers=0)
     index, held_out, settings = train(replace(survey, encoding=numeric, y=scores / scores.std()))
     cuts = np.repeat(np.eye(n_cuts), len(codes), axis=0)
-    with one_thread():
-        slope, *intercepts = (
-            LogisticRegression(C=_INVERSE_PENALTY, fit_intercept=False, solver="newton-cholesky")
-            .fit(
-                np.column_stack([np.tile(held_out, n_cuts), cuts]),
-                (codes > np.arange(n_cuts)[:, None]).ravel(),
-                np.tile(survey.weights, n_cuts),
-            )
-            .coef_[0]
-        )
+    slope, *intercepts = _logit(
+        np.column_stack([np.tile(held_out, n_cuts), cuts]),
+        (codes > np.arange(n_cuts)[:, None]).ravel(),
+        np.tile(survey.weights, n_cuts),
+    )
     model = OrderedShares(survey.encoding, index, slope, np.array(intercepts))
     return Trained(model, model.at(held_out), settings)
 
@@ -129,3 +124,15 @@ class Chain:
 def _normalised(chances: Array) -> Array:
     chances = chances.clip(LEAST_PROBABILITY)
     return chances / chances.sum(axis=0)
+
+
+def _logit(X: Array, y: Mask, weights: Array) -> Array:
+    """Return the coefficients of a logistic regression with a slight penalty."""
+
+    def loss(coefficients: Array) -> tuple[float, Array]:
+        f, pull = X @ coefficients, coefficients / _INVERSE_PENALTY
+        value = weights @ (np.logaddexp(0, f) - y * f) + pull @ coefficients / 2
+        return float(value), (weights * (expit(f) - y)) @ X + pull
+
+    with one_thread():
+        return np.asarray(minimize(loss, np.zeros(X.shape[1]), jac=True).x)

@@ -85,7 +85,7 @@ def _cases():
         "panel_space": case(panel(*ids, coords=("north", "east")), small, "unit time x north east"),
         "panel_kernel": case(panel(*ids, kernel=own, optimizer=None), small, "unit time x"),
         "panel_integrated": case(panel("unit", integrate=True), small[:20], "unit x"),
-        "panel_chain": case(panel(time="time"), _table(1, 350), "time x"),
+        "panel_chain": case(panel(time="time", optimizer=None), _table(1, 350), "time x"),
         "fixed_effects": case(panel.linear("fixed", *ids), small, "unit time x kind"),
         "classifier": case(classifier(*ids), small, "unit time x", "vote", weighted=True),
         "classifier_low_rank": case(classifier(*ids), large, "unit time x", "vote"),
