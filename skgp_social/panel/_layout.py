@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data import Design, Schema
 from .._storage import stored
-from .._typing import Array
+from .._typing import Array, Indices
 from ._decomposition import Factor
 from ._warps import Warp
 
@@ -85,7 +85,7 @@ def suits_a_chain(design: Design) -> bool:
     if units is None or units.max() == 0:
         return n_periods > _FEWEST_CHAINED_PERIODS
     sizes = np.bincount(units)
-    if sizes.min() == sizes.max() == n_periods:  # Then one factor serves all.
+    if _is_balanced(sizes, n_periods):
         return n_periods > _FEWEST_BALANCED_PERIODS
     return bool(np.average(sizes, weights=sizes) > _FEWEST_CHAINED_PERIODS)
 
@@ -96,7 +96,7 @@ def cut_times(design: Design) -> Array:
     if units is None or times is None or units.max() == 0:
         return np.empty(0)
     sizes = np.bincount(units)
-    balanced = sizes.min() == sizes.max() == len(np.unique(times))  # Then one factor serves all.
+    balanced = _is_balanced(sizes, len(np.unique(times)))
     work = np.sum(sizes[: 1 if balanced else None].astype(float) ** 3)
     too_slow = work > max(_MOST_WORK, _MOST_WORK_PER_ROW * len(units))
     if not too_slow and sizes.max() <= _MOST_EXACT_PERIODS:
@@ -104,3 +104,8 @@ def cut_times(design: Design) -> Array:
     periods = np.sort(times[sizes[units] > _STRETCH])
     n_stretches = round(sizes.max() / _STRETCH)
     return np.unique(periods[len(periods) * np.arange(1, n_stretches) // n_stretches])
+
+
+def _is_balanced(sizes: Indices, n_periods: int) -> bool:
+    """Return whether every unit has every period, so that one factor serves all."""
+    return bool(sizes.min() == sizes.max() == n_periods)

@@ -27,7 +27,7 @@ def dependence(study: Study, adjusted: Array, residuals: Array, leverages: Array
     `adjusted` is the outcome less the covariates' part.
     """
     rows = study.nearest(_MOST_SCORES + 1)
-    if len(np.unique(study.score[rows])) < _MOST_SCORES / 2:
+    if len(run_starts(study.score[rows])) < _MOST_SCORES / 2:
         rows = slice(None)
     starts = run_starts(study.score[rows])
     scores = study.score[rows][starts]

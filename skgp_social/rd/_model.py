@@ -72,11 +72,9 @@ class DiscontinuityModel(EffectModel):
             "Untreated rows": np.sum(~study.treated),
             "Treated rows": study.treated.sum(),
         }
-        return (
-            found
-            if study.clusters is None
-            else found | {"Clusters": len(np.unique(study.clusters))}
-        )
+        if study.clusters is not None:
+            found["Clusters"] = study.count_clusters(slice(None))
+        return found
 
     @property
     def term(self) -> Any:

@@ -47,7 +47,7 @@ class Study:
         taken: list[Any] = [v if v is None else v.take(order, axis=0) for v in (score, *columns)]
         return cls(order, *taken)
 
-    def __getitem__(self, rows: Mask | Indices | slice) -> Self:
+    def __getitem__(self, rows: Mask | Indices) -> Self:
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
 

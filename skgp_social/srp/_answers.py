@@ -15,10 +15,10 @@ from scipy.special import expit, ndtri
 
 from .._inference import Covariance, JointEstimates
 from .._likelihoods import Gaussian
-from .._likelihoods.bernoulli import LEAST_PROBABILITY
+from .._likelihoods.bernoulli import LEAST_PROBABILITY, Bernoulli
 from .._storage import stored
 from .._threads import one_thread
-from .._typing import Array, Mask, Sparse
+from .._typing import Array, Sparse
 from ._encoding import Encoding
 from ._mixed_model import MixedModel
 from ._survey import Fitted, Survey, Trained
@@ -83,7 +83,7 @@ def train_ordered(train: Callable[[Survey], Trained], survey: Survey) -> Trained
     cuts = np.repeat(np.eye(n_cuts), len(codes), axis=0)
     slope, *intercepts = _logit(
         np.column_stack([np.tile(held_out, n_cuts), cuts]),
-        (codes > np.arange(n_cuts)[:, None]).ravel(),
+        (codes > np.arange(n_cuts)[:, None]).ravel().astype(float),
         np.tile(survey.weights, n_cuts),
     )
     model = OrderedShares(survey.encoding, index, slope, np.array(intercepts))
@@ -126,13 +126,15 @@ def _normalised(chances: Array) -> Array:
     return chances / chances.sum(axis=0)
 
 
-def _logit(X: Array, y: Mask, weights: Array) -> Array:
+def _logit(X: Array, y: Array, weights: Array) -> Array:
     """Return the coefficients of a logistic regression with a slight penalty."""
+    likelihood = Bernoulli()
 
     def loss(coefficients: Array) -> tuple[float, Array]:
-        f, pull = X @ coefficients, coefficients / _INVERSE_PENALTY
-        value = weights @ (np.logaddexp(0, f) - y * f) + pull @ coefficients / 2
-        return float(value), (weights * (expit(f) - y)) @ X + pull
+        latent, pull = X @ coefficients, coefficients / _INVERSE_PENALTY
+        value = pull @ coefficients / 2 - weights @ likelihood.log_density(y, latent)
+        score, _, _ = likelihood.derivatives(y, latent)
+        return float(value), pull - (weights * score) @ X
 
     with one_thread():
         return np.asarray(minimize(loss, np.zeros(X.shape[1]), jac=True).x)

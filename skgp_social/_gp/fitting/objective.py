@@ -97,7 +97,7 @@ class LogPosterior:
         fitted = np.maximum(np.abs(alpha @ products), np.finfo(float).tiny)
         shares = np.minimum(2 * np.diag(curvature), fitted) / fitted
         curvature += np.diag((1 - shares) * np.maximum(-gradient, 0.0))
-        error = sum(term.error for term in solver.low_ranks or ()) / 2
-        return Point(
-            theta, log_evidence, gradient, curvature, solver.is_exact, alpha, error
-        ), solved
+        point = Point(
+            theta, log_evidence, gradient, curvature, solver.is_exact, alpha, solver.evidence_error
+        )
+        return point, solved

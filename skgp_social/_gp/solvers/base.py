@@ -110,6 +110,11 @@ class Solver(ABC):
         """The log determinant of K."""
         return self.base_log_determinant + log_determinant(self.woodbury.factor)
 
+    @property
+    def evidence_error(self) -> float:
+        """A bound on what any low ranks cost in the log evidence."""
+        return sum(term.error for term in self.low_ranks or ()) / 2
+
     def solve(self, right: Array) -> Array:
         """Return ``K^-1 @ right`` for a matrix `right`."""
         return self.regress(right)[0]

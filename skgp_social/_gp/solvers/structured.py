@@ -146,7 +146,7 @@ class StructuredSolver(Solver):
         return self.terms
 
     def describe(self) -> str:
-        error = sum(term.error for term in self.terms) / 2
+        error = self.evidence_error
         bound = f"with the log evidence within {error:.2g}" if error else "exact"
         chained = "" if self.model.chain_column is None else " with a Kalman filter"
         return f"{self.name}{chained}, rank {self.n_anchors}, {bound}"
