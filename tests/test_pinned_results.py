@@ -14,6 +14,6 @@ def test_results_are_the_pinned_ones(case):
     if case in WITH_TREES and PINNED["libraries"] != libraries():
         pytest.skip("Other versions of the libraries grow other trees.")
     # Rounding can break a tie between pivots, which moves a low-rank fit within its tolerance.
-    tolerance = 1e-3 if case in OF_LOW_RANK else 1e-6
+    tolerance = 2e-4 if case in OF_LOW_RANK else 1e-6
     for question, found in answers(CASES[case].fit(), CASES[case].X).items():
-        assert_allclose(found, PINNED[f"{case}/{question}"], tolerance, tolerance, err_msg=question)
+        assert_allclose(found, PINNED[f"{case}/{question}"], 1e-6, tolerance, err_msg=question)

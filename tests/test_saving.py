@@ -42,6 +42,7 @@ LOAD = {"pickle": pickle.loads, "joblib": lambda b: joblib.load(io.BytesIO(b)), 
 CORRECTED = {"fuzzy/jump", "fuzzy/marginal_effects", "fuzzy/grouped effects"}
 # Format 1 holds scikit-learn's own trees, which it cannot read from version 1.10 on.
 READS_OLD_TREES = version("scikit-learn").startswith("1.9.")
+STACK = "stack" if READS_OLD_TREES else "stack_numeric"
 
 
 @pytest.fixture(scope="module", params=sorted(FOLDER.glob("format_*")), ids=lambda path: path.name)
@@ -58,7 +59,7 @@ def released(request):
 def test_released_files_give_the_answers_that_they_gave(released, loader):
     files, expected = released
     names = [name.removesuffix(".pickle") for name in files if name.endswith(".pickle")]
-    assert len(names) >= 18
+    assert len(names) >= (20 if READS_OLD_TREES else 18)
     for name in names:
         model = LOAD[loader](files[f"{name}.{loader}"])
         again = pickle.loads(pickle.dumps(model))
@@ -75,7 +76,7 @@ def test_released_files_give_the_answers_that_they_gave(released, loader):
 def test_released_models_answer_the_other_methods_and_fit_again(released):
     panel, classifier, rd, stack = (
         pickle.loads(released[0][f"{name}.pickle"])
-        for name in ("panel", "classifier", "fuzzy", "stack_numeric")
+        for name in ("panel", "classifier", "fuzzy", STACK)
     )
     X, frame = CASES["panel"].X, sg.frame_from_microdata(CASES["stack"].X)
     assert all("Rows" in str(model.summary()) for model in (panel, classifier, rd, stack))
@@ -88,10 +89,10 @@ def test_released_models_answer_the_other_methods_and_fit_again(released):
 
 
 def test_a_released_file_opens_before_anything_is_imported(released, tmp_path):
-    (tmp_path / "model").write_bytes(released[0]["stack_numeric.pickle"])
+    (tmp_path / "model").write_bytes(released[0][f"{STACK}.pickle"])
     code = "import pickle; print(len(pickle.load(open('model', 'rb')).stack_weights_))"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
-    assert done.stdout.strip() == b"2", done.stderr
+    assert done.stdout.strip() == (b"6" if READS_OLD_TREES else b"2"), done.stderr
 
 
 @pytest.mark.parametrize("case", CASES)
