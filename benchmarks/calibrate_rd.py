@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.utils.parallel import Parallel, delayed
 
+from skgp_social.rd._basis import Basis
 from skgp_social.rd._fitting import place_knots
 from skgp_social.rd._kinds import KINDS
 from skgp_social.rd._mixture import SIZES, Beliefs, MixturePrior, side_spectra
@@ -89,9 +90,9 @@ def cells(seed, family, n):
     x, y = sample(seed, family, n)
     study = Study.of(x, x >= 0, y, np.empty((n, 0)), np.ones(n))
     splines = place_knots(study, MixturePrior(UNDERSMOOTH))
-    basis = splines.study_basis(study)
+    basis = Basis.of(splines, study)
     noise = Pilot.of(study, basis).noise(study, splines, basis)
-    gram, moment = basis.gram(1 / noise.variances), basis.matrix.T @ (study.y / noise.variances)
+    gram, moment = basis.gram(1 / noise.variances), basis.moment(study.y / noise.variances)
     sides = []
     for spectrum, span in zip(
         side_spectra(splines, gram, moment, noise.near_cutoff), splines.spans, strict=True

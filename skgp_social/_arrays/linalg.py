@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.linalg import blas, lapack
 
 from .._resources import chunks
-from .._typing import Array, Sparse
+from .._typing import Array, Indices, Sparse
 from .joined import Joined
 
 # Measured: with more than this share of its entries filled, a matrix multiplies faster as dense.
@@ -18,6 +18,17 @@ def cholesky(matrix: Array) -> Array:
     if info or np.isnan(factor[-1, -1]):  # OpenBLAS, unlike LAPACK, lets NaN through.
         raise np.linalg.LinAlgError("The covariance is not positive definite.")
     return factor
+
+
+def pivoted_root(matrix: Array, tolerance: float = -1.0) -> tuple[Array, Indices]:
+    """Return L with ``L L' = matrix`` and as few columns as the rank, and its triangle's rows.
+
+    Pivots below the `tolerance` count as zero. By default it is the size of rounding errors.
+    """
+    factor, order, rank, _ = lapack.dpstrf(matrix, tol=tolerance, lower=True)
+    root = np.empty((len(matrix), rank))
+    root[order - 1] = np.tril(factor[:, :rank])
+    return root, order[:rank] - 1
 
 
 def cholesky_solve(factor: Array, right: Array) -> Array:

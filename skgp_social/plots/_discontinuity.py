@@ -105,7 +105,7 @@ class DiscontinuityDisplay(Display):
                 else min(window, np.nanmax(distance))
             )
             score = piece.direction * np.linspace(0, reach, _POINTS_PER_CURVE)
-            basis = curves.splines.basis(score, np.full(len(score), treated)).matrix
+            basis = curves.splines.basis(score, np.full(len(score), treated))
             columns = curves.pointwise(basis, typical[None]).marginal().columns(level)
             lines.append(pd.DataFrame({"treated": treated, "running": cutoff + score} | columns))
 

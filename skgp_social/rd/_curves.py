@@ -64,15 +64,15 @@ class Curves:
 
     def residuals(self, outcome: Array | None = None) -> Array:
         """Return what this smoother leaves of an outcome; by default, of the study's own."""
-        basis = self.basis.matrix
+        study, basis = self.study, self.basis
         if outcome is None:
-            return self.study.y - self.means(basis, self.study.covariates)
-        adjusted = self.study.adjusted(outcome, self.slope_weights)[0]
-        return adjusted - basis @ (self.smoother @ (basis.T @ (self.precision * adjusted)))
+            return study.y - basis.curve(self.coefficients) - study.covariates.dot(self.slopes)
+        adjusted = study.adjusted(outcome, self.slope_weights)[0]
+        return adjusted - basis.curve(self.smoother @ basis.moment(self.precision * adjusted))
 
     def pointwise(self, on_curves: Sparse, on_slopes: Array) -> JointEstimates:
         """Estimate one functional per row, with its posterior variance."""
-        pulled = self.basis.matrix.T @ (self.precision[:, None] * self.study.covariates)
+        pulled = self.basis.moment(self.precision[:, None] * self.study.covariates)
         net = on_slopes - on_curves @ (self.smoother @ pulled)
         slope_covariance = self.slope_weights.T @ (self.slope_weights / self.precision[:, None])
 
@@ -89,7 +89,7 @@ class Curves:
 
     def weights(self, on_curves: Array, on_slopes: Array | float = 0.0) -> Array:
         """Return the W of shape (n, k) for which k functionals' estimates are ``outcome @ W``."""
-        direct = self.precision[:, None] * (self.basis.matrix @ (self.smoother @ on_curves.T))
+        direct = self.precision[:, None] * self.basis.curve(self.smoother @ on_curves.T)
         if not self.slope_weights.size:
             return direct
         return direct + self.slope_weights @ (on_slopes - direct.T @ self.study.covariates).T
@@ -154,7 +154,7 @@ class Curves:
         ):
             distance = piece.distance(score[rows])
             excess = np.abs(distance - distance.clip(0.0, piece.breaks[-1]))
-            bends = piece.functions(piece.breaks[len(piece.breaks) // 2 :], 2)
+            bends = piece.at_breaks[2][len(piece.breaks) // 2 :]
             parts = {"posterior": self.covariance, "noise": self.noise_covariance}
             variances = self.rule.variances(
                 {name: np.diag(bends @ part[span, span] @ bends.T) for name, part in parts.items()}

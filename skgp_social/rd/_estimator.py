@@ -186,7 +186,7 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
         rows, model = self._new_rows(X), self._model
         curves, assignment = model.curves, model.assignment
         if not return_std:
-            basis = curves.splines.basis(*assignment.sides(rows.values)).matrix
+            basis = curves.splines.basis(*assignment.sides(rows.values))
             return rows.align(curves.means(basis, assignment.covariates(rows.values)))
         mean, variance, _ = model.predictions(rows.values, include_noise).marginal()
         return rows.align(mean), rows.align(np.sqrt(variance))
@@ -403,4 +403,4 @@ class GPRegressionDiscontinuity(ScoreMixin, RegressorMixin, EffectsEstimator[Dis
 
 def _row(term: Any, contrast: str, numbers: dict[str, Any]) -> pd.DataFrame:
     cells = {"term": term, "contrast": contrast} | numbers
-    return pd.DataFrame({name: [cell] for name, cell in cells.items()})
+    return pd.DataFrame([cells])

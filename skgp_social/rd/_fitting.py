@@ -1,5 +1,6 @@
 """Fit the curves: place the knots, estimate the noise, and apply a prior."""
 
+from ._basis import Basis
 from ._curves import Curves
 from ._mixture import MixturePrior
 from ._noise import Pilot
@@ -13,7 +14,7 @@ def fit_curves(study: Study, settings: Settings) -> Curves:
     """Fit both sides; or one curve through everything, if a side has too few scores."""
     prior = PlugInPrior(settings) if settings.plug_in else MixturePrior(settings.undersmooth)
     splines = place_knots(study, prior)
-    basis = splines.study_basis(study)
+    basis = Basis.of(splines, study)
     pilot = Pilot.of(study, basis)
     adjusted, level, slopes = study.adjusted(study.y, pilot.slope_weights)
     found = prior.smooth(Regression(study, splines, basis, pilot, adjusted))

@@ -5,12 +5,11 @@ Distances are in units of `Splines.reach`. The kinds only have to span what curv
 each counts is calibrated in `_mixture`.
 """
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._arrays.linalg import covariance_root
+from .._arrays.linalg import cholesky, covariance_root
 from .._typing import Array
 from ._spline import Piece
 
@@ -57,10 +56,21 @@ class Kind(NamedTuple):
     bend: float = np.inf
     envelope: Envelope = EVEN
 
-    def inputs(self, distances: Array) -> Array:
-        """Return the distances on the scale over which the process is stationary."""
-        warped = distances if np.isinf(self.bend) else self.bend * np.log1p(distances / self.bend)
-        return warped / self.length_scale
+    def curvature_root(self, breaks: Array, nodes: Array, from_nodes: Array) -> Array:
+        """Return a root of the covariance of the curvature at the `breaks`, largest columns first.
+
+        `from_nodes` gives that curvature from a curve's values at the `nodes`.
+        """
+        if self.roughness == "continuous":
+            return cholesky(np.exp(-np.abs(self._gaps(breaks))))
+        if self.roughness == "smooth":
+            return from_nodes @ covariance_root(np.exp(-0.5 * self._gaps(nodes) ** 2))[:, ::-1]
+        return from_nodes @ (nodes[:, None] ** _ROOT_POWERS / (2 * _ROOT_POWERS) ** 2)
+
+    def _gaps(self, distances: Array) -> Array:
+        """Return all differences, on the scale over which the process is stationary."""
+        warped = distances if self.bend == np.inf else self.bend * np.log1p(distances / self.bend)
+        return (warped[:, None] - warped) / self.length_scale
 
 
 KINDS = (
@@ -75,40 +85,18 @@ KINDS = (
 
 def covariance_roots(piece: Piece, reach: float) -> Array:
     """Return a root of each kind's covariance of the coefficients, scaled to size one."""
-    functions, shares, breaks = piece.functions, piece.shares, piece.breaks / reach
-    to_curvature = reach**2 * functions(piece.breaks, 2)
-    anchors = np.vstack([functions(0.0), reach * functions(0.0, 1), to_curvature])
-
-    from_nodes = to_curvature @ np.linalg.inv(functions(piece.nodes))
-
-    def gaps(kinds: list[Kind], distances: Array) -> Array:
-        inputs = np.array([kind.inputs(distances) for kind in kinds])
-        return np.abs(inputs[:, :, None] - inputs[:, None, :])
-
-    def smooth(kinds: list[Kind]) -> Array:
-        at_nodes = covariance_root(np.exp(-0.5 * gaps(kinds, piece.nodes / reach) ** 2))[..., 2:]
-        return from_nodes @ at_nodes
-
-    def root(kinds: list[Kind]) -> Array:
-        at_nodes = np.zeros((piece.size, len(breaks)))
-        powers = _ROOT_POWERS[: len(breaks)]
-        at_nodes[:, : len(powers)] = (piece.nodes[:, None] / reach) ** powers / (2 * powers) ** 2
-        return from_nodes @ at_nodes
-
-    builders: dict[Roughness, Callable[[list[Kind]], Array]] = {
-        "smooth": smooth,
-        "root": root,
-        "continuous": lambda kinds: np.linalg.cholesky(np.exp(-gaps(kinds, breaks))),
-    }
-    curvatures = np.empty((len(KINDS), len(breaks), len(breaks)))
-    for roughness, build in builders.items():
-        places = [i for i, kind in enumerate(KINDS) if kind.roughness == roughness]
-        curvatures[places] = build([KINDS[i] for i in places])
-    curvatures *= np.array([kind.envelope.at(breaks, shares) for kind in KINDS])[..., None]
-    roots = np.linalg.inv(anchors)[:, 2:] @ curvatures
+    shares, breaks, nodes = piece.shares, piece.breaks / reach, piece.nodes / reach
+    values, slopes, curvatures = piece.at_breaks
+    anchors = np.vstack([values[0], reach * slopes[0], reach**2 * curvatures])
+    from_nodes = anchors[2:] @ np.linalg.inv(piece.functions(piece.nodes))
+    bends = np.zeros((len(KINDS), len(breaks), len(breaks)))
+    for kind, out in zip(KINDS, bends, strict=True):
+        root = kind.curvature_root(breaks, nodes, from_nodes)[:, : len(breaks)]
+        out[:, : root.shape[1]] = kind.envelope.at(breaks, shares)[:, None] * root
+    roots = np.linalg.inv(anchors)[:, 2:] @ bends
 
     window = min(1.0, breaks[-1]) * _SIZE_POINTS
-    values = functions(reach * window)
+    values = piece.functions(reach * window)
     departures = (values - _LINE @ (_LINE.T @ values)) @ roots
     sizes = np.sqrt((departures**2).sum(axis=(1, 2)) / len(window)) / window[-1] ** 2
     return roots / sizes[:, None, None]

@@ -16,7 +16,6 @@ import numpy as np
 
 from .._inference import VarianceRule
 from .._typing import Array, Indices
-from ._basis import Basis
 from ._kinds import covariance_roots
 from ._prior import Prior, Regression, Smoothing
 from ._spectrum import Reduced, Spectrum
@@ -74,7 +73,7 @@ class MixturePrior(Prior):
     undersmooth: float
 
     def n_intervals(self, n_observations: int) -> int:
-        return int(np.clip(n_observations // _ROWS_PER_INTERVAL, 1, _MOST_INTERVALS))
+        return min(max(n_observations // _ROWS_PER_INTERVAL, 1), _MOST_INTERVALS)
 
     def smooth(self, regression: Regression) -> Smoothing:
         study, splines, basis, pilot, _ = regression
@@ -126,8 +125,8 @@ def _likelihoods(spectra: list[Spectrum]) -> Array:
 def _lone_rows(regression: Regression, precision: Array, smoother: Array, moment: Array) -> Indices:
     """Return the rows near the cutoff that bend a `smoother`'s curve on their own."""
     rows = regression.study.nearest(min(_NEAR_ROWS, len(precision) // 2))
-    near = Basis(regression.basis.matrix[rows])
-    leverages = precision[rows] * near.quadratic_forms(smoother)
-    squares = precision[rows] * (regression.y[rows] - near.matrix @ (smoother @ moment)) ** 2
+    leverages = precision[rows] * regression.basis.quadratic_forms(smoother)[rows]
+    fitted = regression.basis.curve(smoother @ moment)[rows]
+    squares = precision[rows] * (regression.y[rows] - fitted) ** 2
     is_influential = squares * leverages > _MOST_INFLUENCE**2 * (1 - leverages)
     return rows.start + np.flatnonzero(is_influential | (leverages > _MOST_LEVERAGE))

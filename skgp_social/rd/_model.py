@@ -17,6 +17,7 @@ from .._storage import stored
 from .._storage.records import Record, field_values
 from .._typing import Array, Sparse
 from ._assignment import Assignment
+from ._basis import Basis
 from ._curves import Curves
 from ._identification import identify, refusal
 
@@ -50,7 +51,7 @@ class DiscontinuityModel(EffectModel):
     ) -> Self:
         """Work them out again."""
         study = assignment.study(design)
-        basis = curves["splines"].study_basis(study)
+        basis = Basis.of(curves["splines"], study)
         ranks = np.argsort(np.argsort(study.places))
         by_row = {name: curves[name][ranks] for name in _BY_ROW}
         restored = Curves(study=study, basis=basis, **(curves | by_row))
@@ -113,7 +114,7 @@ class DiscontinuityModel(EffectModel):
     def predictions(self, values: Array, include_noise: bool) -> JointEstimates:
         """Estimate the mean outcome at each row, or a new observation."""
         sides, covariates = self.assignment.sides(values), self.assignment.covariates(values)
-        basis = self.curves.splines.basis(*sides).matrix
+        basis = self.curves.splines.basis(*sides)
         found = self._estimate(basis, covariates, self.curves.extrapolation_errors(*sides), None)
         if include_noise:
             return found.with_part("new_observation", independent(self.curves.noise(basis)))
@@ -124,7 +125,7 @@ class DiscontinuityModel(EffectModel):
             return self.estimate(Change(position, 0.0, 1.0), values, groups)
         curves, sides = self.curves, self.assignment.sides(values)
         none = np.zeros_like(self.assignment.covariates(values))
-        on_curves = curves.splines.basis(*sides, 1).matrix
+        on_curves = curves.splines.basis(*sides, 1)
         return self._estimate(on_curves, none, curves.extrapolation_errors(*sides, 1), groups)
 
     def contrast(self, contrast: Contrast, groups: Groups | None) -> JointEstimates:
@@ -135,7 +136,7 @@ class DiscontinuityModel(EffectModel):
         sides = [assignment.sides(variant) for variant in variants]
         if any((score != sides[0][0]).any() for score, _ in sides):
             for sign, side in zip(signs, sides, strict=True):
-                on_curves += sparse.diags_array(sign) @ curves.splines.basis(*side).matrix
+                on_curves += sparse.diags_array(sign) @ curves.splines.basis(*side)
                 errors += sign * curves.extrapolation_errors(*side) * np.sign(side[0])
         return self._estimate(on_curves, on_slopes, np.abs(errors), groups)
 

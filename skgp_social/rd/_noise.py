@@ -62,26 +62,27 @@ class Pilot:
     slope_weights : ndarray of shape (n, n_covariates)
         The slopes of any outcome are ``outcome @ slope_weights``.
     residuals, leverages : ndarray of shape (n,)
-    whitener : ndarray of shape (size, rank)
-        It makes the splines orthonormal.
+    root, whitener : ndarray of shape (rank, size) and (size, rank)
+        From the splines' coefficients to those of orthonormal functions, and back.
     """
 
     span: Span
     slope_weights: Array
     residuals: Array
     leverages: Array
+    root: Array
     whitener: Array
 
     @classmethod
     def of(cls, study: Study, basis: Basis) -> "Pilot":
         """Fit the study's outcome."""
         weights = study.weights[:, None]
-        whitener = gram_roots(basis.gram(study.weights))[1]
+        root, whitener = gram_roots(basis.gram(study.weights))
         inverse = whitener @ whitener.T
         columns = np.column_stack([study.y, study.covariates])
         columns -= columns.mean(axis=0)
         spreads = columns[:, 1:].std(axis=0)
-        columns -= basis.matrix @ (inverse @ (basis.matrix.T @ (weights * columns)))
+        columns -= basis.curve(inverse @ basis.moment(weights * columns))
         y, own = columns[:, 0], columns[:, 1:]
 
         varies = np.ptp(study.covariates, axis=0) > 0
@@ -89,7 +90,8 @@ class Pilot:
         axes = own @ span.whitener
         solved = np.linalg.solve(axes.T @ (weights * axes), (weights * axes).T).T
         leverages = study.weights * basis.quadratic_forms(inverse) + np.vecdot(solved, axes)
-        return cls(span, solved @ span.whitener.T, y - axes.dot(y @ solved), leverages, whitener)
+        residuals = y - axes.dot(y @ solved)
+        return cls(span, solved @ span.whitener.T, residuals, leverages, root, whitener)
 
     def leftover(self, study: Study, splines: Splines) -> Array:
         """Return each piece's weighted residual sum of squares, and its degrees of freedom."""
@@ -141,8 +143,8 @@ class Pilot:
         levels = np.zeros((len(self.whitener), len(splines.pieces)))
         for side, span in enumerate(splines.spans):
             levels[span, side] = 1.0
-        coordinates = np.linalg.lstsq(self.whitener, levels)[0]
-        shapes = self.whitener @ np.linalg.qr(coordinates, "complete")[0][:, levels.shape[1] :]
+        axes = np.linalg.qr(self.root @ levels, "complete")[0]
+        shapes = self.whitener @ axes[:, levels.shape[1] :]
         scores = study.weights * self.residuals
         clustered = squared_lengths(study.cluster_sums(scores) @ basis.matrix, shapes)
         independent = float(scores**2 @ basis.quadratic_forms(shapes @ shapes.T)) or 1.0
@@ -155,7 +157,7 @@ def _bands(study: Study, splines: Splines) -> tuple[Indices, Indices]:
     starts, nearest = [], []
     for piece, rows in zip(splines.pieces, splines.rows(study), strict=True):
         score, rises = study.score[rows], piece.direction > 0
-        n_bands = int(np.clip(len(score) ** 0.5 / _ROOT_ROWS_PER_BAND, 1, _MOST_BANDS))
+        n_bands = min(max(int(len(score) ** 0.5 / _ROOT_ROWS_PER_BAND), 1), _MOST_BANDS)
         ranks = ((np.arange(1, n_bands) / n_bands) ** _BAND_POWER * len(score)).astype(int)
         # A band takes in all the rows that tie with its farthest.
         edges = np.searchsorted(

@@ -24,7 +24,7 @@ class Regression(NamedTuple):
 
     def normal_equations(self, weights: Array) -> tuple[Array, Array]:
         """Return ``B'WB`` and ``B'Wy``."""
-        return self.basis.gram(weights), self.basis.matrix.T @ (weights * self.y)
+        return self.basis.gram(weights), self.basis.moment(weights * self.y)
 
 
 class Smoothing(NamedTuple):

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._arrays.linalg import pivoted_root, whiten
 from .._typing import Array
 
-# Of the largest eigenvalue, after scaling to a unit diagonal. A discrete score leaves zeros.
+# The least pivot, after scaling to a unit diagonal. A discrete score leaves zeros.
 _RANK_TOLERANCE = 1e-10
 # Keeps the product of two sides' likelihoods above zero.
 _LEAST_LOG_RATIO = -300.0
@@ -14,12 +15,12 @@ _LEAST_LOG_RATIO = -300.0
 
 def gram_roots(gram: Array) -> tuple[Array, Array]:
     """Return R with ``R'R = gram``, and its right inverse; R has as few rows as the rank."""
-    scale = np.sqrt(np.diag(gram))
+    scale = np.sqrt(gram.diagonal())[:, None]
     scale[scale == 0] = 1.0
-    values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
-    kept = values > _RANK_TOLERANCE * values[-1]
-    lengths, vectors = np.sqrt(values[kept]), vectors[:, kept]
-    return (vectors * lengths * scale[:, None]).T, vectors / lengths / scale[:, None]
+    root, pivots = pivoted_root(gram / (scale * scale.T), _RANK_TOLERANCE)
+    inverse = np.zeros_like(root)
+    inverse[pivots] = whiten(np.eye(len(pivots)), root[pivots])
+    return (root * scale).T, inverse / scale
 
 
 @dataclass(frozen=True)

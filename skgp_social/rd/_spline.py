@@ -1,18 +1,20 @@
 """Cubic splines on each side of the cutoff, on which the Gaussian process is represented."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
+from statistics import geometric_mean
 
 import numpy as np
+from scipy import sparse
 from scipy.interpolate import BSpline
 
 from .._storage import stored
-from .._typing import Array, Indices, Mask
-from ._basis import WIDTH, Basis
+from .._typing import Array, Indices, Mask, Sparse
 from ._study import Study
 
+#: So many neighbouring splines are not zero at any row.
+WIDTH = 4
 _DEGREE = WIDTH - 1
 
 
@@ -73,9 +75,27 @@ class Piece:
         """All the basis functions, as one vector-valued spline."""
         return BSpline.construct_fast(self.knots, np.eye(self.size), _DEGREE)
 
+    @cached_property
+    def at_breaks(self) -> list[Array]:
+        """The functions' values, slopes and curvatures, each with a row for each break."""
+        return [self.functions(self.breaks, order) for order in range(_DEGREE)]
+
     def distance(self, score: Array) -> Array:
         """Return how far from the origin each score lies."""
         return self.direction * (score - self.origin)
+
+    def intervals(self) -> tuple[Array, Array]:
+        """Return the breaks as rising scores, and each spline's cubic between each two.
+
+        The cubics have shape (n_intervals, 4, size), and are in the terms that `Basis` describes.
+        """
+        breaks, values, slopes = (
+            v[:: int(self.direction)] for v in (self.breaks, *self.at_breaks[:2])
+        )
+        steps, cubics = np.diff(breaks)[:, None], np.empty((len(breaks) - 1, WIDTH, self.size))
+        cubics[:, 0], cubics[:, 1] = values[:-1], _DEGREE * values[:-1] + steps * slopes[:-1]
+        cubics[:, 3], cubics[:, 2] = values[1:], _DEGREE * values[1:] - steps * slopes[1:]
+        return self.origin + self.direction * breaks, cubics
 
     def entries(self, score: Array, order: int) -> tuple[Indices, Array]:
         """Return the splines that are not zero at each row, and their values or slopes.
@@ -120,7 +140,7 @@ class Splines:
     @property
     def reach(self) -> float:
         """The distance that counts as near the cutoff: twice the sides' typical median."""
-        return 2 * float(np.exp(np.mean(np.log([piece.median for piece in self.pieces]))))
+        return 2 * geometric_mean(piece.median for piece in self.pieces)
 
     def members(self, treated: Mask) -> list[Mask]:
         """Flag each piece's rows."""
@@ -130,23 +150,20 @@ class Splines:
         """Return each piece's rows of a study."""
         return study.sides if len(self.pieces) == 2 else [slice(0, len(study.y))]
 
-    def basis(self, score: Array, treated: Mask, order: int = 0) -> Basis:
+    def basis(self, score: Array, treated: Mask, order: int = 0) -> Sparse:
         """Return all pieces' basis functions, or their slopes, at these rows."""
-        return self._basis(score, [np.flatnonzero(m) for m in self.members(treated)], order)
-
-    def study_basis(self, study: Study) -> Basis:
-        """Return the `basis` at the rows of a study."""
-        return self._basis(study.score, self.rows(study), 0)
-
-    def _basis(self, score: Array, piece_rows: Sequence[Indices | slice], order: int) -> Basis:
         columns, values = np.empty((len(score), WIDTH), np.int32), np.empty((len(score), WIDTH))
-        for piece, span, rows in zip(self.pieces, self.spans, piece_rows, strict=True):
-            if len(own := score[rows]):
-                within, values[rows] = piece.entries(own, order)
+        for piece, span, members in zip(
+            self.pieces, self.spans, self.members(treated), strict=True
+        ):
+            if len(rows := np.flatnonzero(members)):
+                within, values[rows] = piece.entries(score[rows], order)
                 columns[rows] = span.start + within
-        return Basis.of(columns, values, self.spans[-1].stop)
+        starts = np.arange(0, values.size + 1, WIDTH, dtype=columns.dtype)
+        shape = len(score), self.spans[-1].stop
+        return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape)
 
     def discontinuity(self, order: int) -> Array:
         """Return the treated minus the untreated value, or slope, at zero, as one row."""
-        untreated, treated = (p.direction**order * p.functions(0.0, order) for p in self.pieces)
+        untreated, treated = (p.direction**order * p.at_breaks[order][0] for p in self.pieces)
         return np.concatenate([-untreated, treated])[None]

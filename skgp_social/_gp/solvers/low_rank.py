@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
-from ..._arrays.linalg import row_norms, whiten
+from ..._arrays.linalg import pivoted_root, row_norms, whiten
 from ..._resources import chunks
 from ..._typing import Array, Indices
 from ...kernels._nodes import Product
@@ -82,12 +81,12 @@ def pivoted_cholesky(
         rows, known = X[candidates], L[:, candidates].T
         among = term.gram(params, rows, rows).value - known @ known.T
         cutoff = max(_ROUND_RANGE * largest, floor)
-        factor, order, rank, _ = lapack.dpstrf(among, tol=cutoff, lower=True)
-        rank = min(rank, max_rank - len(pivots))
+        root, chosen = pivoted_root(among, cutoff)
+        rank = min(len(chosen), max_rank - len(pivots))
         if rank == 0:
             break
-        new = candidates[order[:rank] - 1]
-        rounds.append(np.tril(factor[:rank, :rank]))
+        new = candidates[chosen[:rank]]
+        rounds.append(root[chosen[:rank], :rank])
         L.resize((len(pivots) + rank, len(X)), refcheck=False)
         residual = np.maximum(residual - _fill_round(L, term, params, X, new, rounds[-1]), 0.0)
         pivots = np.append(pivots, new)

@@ -4,12 +4,11 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
-from ..._arrays.linalg import whiten
+from ..._arrays.linalg import pivoted_root, whiten
 from ..._resources import chunks
 from ..._storage import stored
 from ..._typing import Array, Mask
@@ -128,10 +127,9 @@ class _Path:
         self.centre = self.shares @ X
         self.gram = gram / survey.weights[rows].sum() - np.outer(self.centre, self.centre)
         # A small problem with the same Gram matrix. Its last row holds what no column explains.
-        factor, order, rank, _ = lapack.dpstrf(self.gram, lower=True)
-        self.pivots, self.corner = order[:rank] - 1, factor[:rank, :rank]
-        self.root = np.zeros((rank + 1, len(gram)), order="F")
-        self.root[:rank, order - 1] = np.tril(factor)[:, :rank].T
+        root, self.pivots = pivoted_root(self.gram)
+        self.corner = root[self.pivots]
+        self.root = np.asfortranarray(np.vstack([root.T, np.zeros(len(gram))]))
         mean = float(self.shares @ self.y)
         self.slopes: Array = np.zeros(X.shape[1])
         self.intercept = self.likelihood.link(mean)
