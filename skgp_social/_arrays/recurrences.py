@@ -46,14 +46,27 @@ class Recurrence:
         return solved.T.reshape(inputs.shape)
 
 
+def product(left: Array, right: Array) -> Array:
+    """Multiply two stacks of small matrices.
+
+    If the steps run along memory, as in Fortran's order, this is many times faster than ``@``.
+    """
+    return np.einsum("...ij,...jk->...ik", left, right, order="F")
+
+
+def transformed(covariances: Array, transitions: Array) -> Array:
+    """Return ``F @ covariance @ F.T`` for each step."""
+    return product(product(transitions, covariances), transitions.mT)
+
+
 def lyapunov_sequence(added: Array, transitions: Array) -> Array:
     """Return ``X[t] = added[t] + F[t] @ X[t - 1] @ F[t].T``, starting from zero."""
 
     def apply(steps: _Steps, X: Array) -> Array:
-        return steps[0] + steps[1] @ X @ steps[1].mT
+        return steps[0] + transformed(X, steps[1])
 
     def compose(first: _Steps, second: _Steps) -> _Steps:
-        return apply(second, first[0]), second[1] @ first[1]
+        return apply(second, first[0]), product(second[1], first[1])
 
     return _scan((added, transitions), compose, apply)
 
@@ -66,15 +79,18 @@ def riccati_sequence(added: Array, transitions: Array, information: Array) -> Ar
     """
     identity = np.eye(added.shape[-1])
 
+    def informed(X: Array, J: Array, right: Array) -> Array:
+        return np.asfortranarray(np.linalg.solve(identity + product(X, J), right))
+
     def apply(steps: _Steps, X: Array) -> Array:
         Q, F, J = steps
-        return Q + F @ np.linalg.solve(identity + X @ J, X) @ F.mT
+        return Q + transformed(informed(X, J, X), F)
 
     def compose(first: _Steps, second: _Steps) -> _Steps:
         (Q1, F1, J1), (Q2, F2, J2) = first, second
-        both = np.linalg.solve(identity + Q1 @ J2, np.concatenate([Q1, F1], axis=-1))
-        Q, F = np.split(both, 2, axis=-1)
-        return Q2 + F2 @ Q @ F2.mT, F2 @ F, J1 + F1.mT @ J2 @ F
+        both = informed(Q1, J2, np.concatenate([Q1, F1], axis=-1))
+        Q, F = both[..., : len(identity)], both[..., len(identity) :]
+        return Q2 + transformed(Q, F2), product(F2, F), J1 + product(product(F1.mT, J2), F)
 
     return _scan((added, transitions, information), compose, apply)
 
@@ -92,7 +108,8 @@ def _scan(
     def every_second(start: int, stop: int | None = None) -> _Steps:
         return tuple(part[start:stop:2] for part in steps)
 
-    values = steps[0].copy()
+    steps = tuple(map(np.asfortranarray, steps))
+    values = steps[0].copy(order="F")
     if len(values) > 1:
         values[1::2] = _scan(compose(every_second(0, -1), every_second(1)), compose, apply)
         values[2::2] = apply(every_second(2), values[1:-1:2])

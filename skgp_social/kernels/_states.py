@@ -78,16 +78,17 @@ class StateSpace:
         return cls(tuple(terms), reader, drift, block_diag(*covariances), np.array(rates))
 
     def transitions(self, gaps: Array) -> Array:
-        """Return ``expm(gap * drift)`` for each of the `gaps`, and zero for an infinite one."""
+        """Return ``expm(gap * drift)`` for each of the `gaps`, or zero if it is infinite."""
         finite = np.isfinite(gaps)
-        gaps = np.where(finite, gaps, 0.0)[:, None]
+        gaps = np.where(finite, gaps, 0.0)
         # The cube of this matrix is zero, so that its exponential series ends.
-        rest = self.drift + np.diag(self.rates)
+        rest = self.drift.T + np.diag(self.rates)
         series = np.stack([np.eye(len(rest)), rest, rest @ rest / 2]).reshape(3, -1)
-        polynomials = np.hstack([np.ones_like(gaps), gaps, gaps**2]) @ series
-        exponents = gaps * self.rates
-        decays = np.exp(-exponents) * ((exponents < _FORGOTTEN) & finite[:, None])
-        return polynomials.reshape(-1, *rest.shape) * decays[..., None]
+        polynomials = series.T @ np.array([finite, gaps, gaps**2])
+        exponents = self.rates[:, None] * gaps
+        decays = np.exp(-exponents) * (exponents < _FORGOTTEN)
+        # Transposed, the steps run along memory, which suits `recurrences.product`.
+        return (polynomials.reshape(*rest.shape, -1) * decays).T
 
     def reading(self, node: Sum, slope: bool) -> Array:
         """Return what reads the terms of `node`, or their `slope`, off the state."""

@@ -4,14 +4,15 @@ All units form one chain, which forgets its state between them. The recursions a
 are those of Durbin and Koopman (2012), sections 4.3, 4.4 and 7.3.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..._arrays.groups import Groups
-from ..._arrays.recurrences import Recurrence, lyapunov_sequence, riccati_sequence
+from ..._arrays.recurrences import lyapunov_sequence, riccati_sequence
+from ..._arrays.transfer import Transfer
 from ..._resources import chunks, require_memory
 from ..._typing import Array
 from ...kernels._states import StateSpace
@@ -26,6 +27,8 @@ from .local import Cross, LocalCovariance
 _COPIES_PER_STATE = 12
 # A cross-covariance runs along the whole chain, so questions come in at most this many pieces.
 _MOST_PIECES = 4
+# With fewer vectors at a time, the time goes into reading the filter's matrices again.
+_FEWEST_COLUMNS = 24
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ class Chain(LocalCovariance):
         That of the row itself, given the same.
     gains : ndarray of shape (n, state)
         K, which carries a row's innovation into the next row's state.
-    filter : Recurrence
-        L, which carries a predicted state into the next.
+    filter : Transfer
+        It predicts each row from the rows before.
     """
 
     prior: ChainPrior
@@ -49,7 +52,7 @@ class Chain(LocalCovariance):
     predicted: Array
     variances: Array
     gains: Array
-    filter: Recurrence
+    filter: Transfer
 
     @property
     def errors(self) -> LocalCovariance:
@@ -61,37 +64,31 @@ class Chain(LocalCovariance):
         reader = self.prior.states.reader
         L = _next(self.prior.transitions) - self.gains[:, :, None] * reader
         added = np.outer(reader, reader) / self.variances[:, None, None]
-        return lyapunov_sequence(added[::-1], np.ascontiguousarray(L.mT[::-1]))[::-1].copy()
+        return lyapunov_sequence(added[::-1], L.mT[::-1])[::-1]
 
     def solve(self, right: Array) -> Array:
-        def solved(rows: Array) -> Array:
-            weighted = self._prediction_errors(rows) / self.variances
-            later = self.filter.backward(self.prior.spread(weighted))
-            weighted[:, :-1] -= np.einsum("knd,nd->kn", later[:, 1:], self.gains[:-1])
-            return weighted / self.scale
-
-        return self._by_columns(solved, right)
+        out = np.empty(right.shape)
+        for some in _few_columns(right):
+            weighted = self._prediction_errors(right[:, some])
+            weighted /= (self.scale * self.variances)[:, None]
+            np.subtract(weighted, self.filter.transposed_times(weighted), out=out[:, some])
+        return out
 
     def multiply(self, right: Array) -> Array:
-        signal = self._by_columns(self.prior.multiply, right)
-        return self.scale[:, None] * signal + self.noise.multiply(right)
+        out = self.noise.multiply(right)
+        for some in self.prior.column_chunks(right.shape[1]):
+            out[:, some] += (self.scale * self.prior.multiply(right[:, some].T)).T
+        return out
 
     def innovations(self, right: Array) -> Array:
-        errors = self._by_columns(self._prediction_errors, right)
+        errors = np.hstack(
+            [self._prediction_errors(right[:, some]) for some in _few_columns(right)]
+        )
         return errors / np.sqrt(self.scale * self.variances)[:, None]
 
-    def _prediction_errors(self, rows: Array) -> Array:
-        inputs = np.zeros((*rows.shape, self.gains.shape[1]))
-        for i, gain in enumerate(self.gains[:-1].T):
-            np.multiply(rows[:, :-1], gain, out=inputs[:, 1:, i])
-        return rows - self.prior.read(self.filter.forward(inputs))
-
-    def _by_columns(self, function: Callable[[Array], Array], right: Array) -> Array:
-        """Apply a `function` of the rows of ``right.T`` to a few at a time."""
-        out = np.empty(right.shape)
-        for some in self.prior.column_chunks(right.shape[1]):
-            out[:, some] = function(np.ascontiguousarray(right[:, some].T)).T
-        return out
+    def _prediction_errors(self, right: Array) -> Array:
+        predictions = self.filter.times(right)
+        return np.subtract(right, predictions, out=predictions)
 
     def inverse_diagonal(self) -> Array:
         gains, N = self.gains, _next(self.later_information)
@@ -114,18 +111,11 @@ class Chain(LocalCovariance):
         # How the log determinant depends on each step's transition, and on what the step adds.
         prior, N = self.prior, self.later_information
         states, steps = prior.states, prior.steps[:, None]
-        added = states.covariance - prior.transitions @ states.covariance @ prior.transitions.mT
-        moved = np.tensordot(
-            steps[..., None] * (self.predicted - states.covariance), N, ([0, 2],) * 2
-        )
-        of_variance = np.einsum("nij,nij->i", N, added)
-        for some in prior.column_chunks(left.shape[1]):
-            first, second = (self.scale * left[:, some].T, np.ascontiguousarray(right[:, some].T))
-            earlier, later = prior.earlier_sums(first, inclusive=False), prior.later_sums(second)
-            flat = later.reshape(-1, later.shape[-1])
-            moved -= (earlier * steps).reshape(flat.shape).T @ flat
-            of_variance -= prior.variance_shares(first, second, earlier)
-        of_rate = 2 * np.einsum("ij,ji->i", states.drift, moved)
+        spread = steps[..., None] * (self.predicted - states.covariance)
+        of_rate = 2 * np.einsum("ij,ji->i", states.drift, np.einsum("nik,njk->ij", spread, N))
+        of_variance = np.einsum("nij,nij->i", N, prior.added)
+        for some in _few_columns(left):
+            prior.add_traces(-self.scale[:, None] * left[:, some], right[:, some], out)
         for entry in states.terms:
             out[entry.amplitudes] += of_variance[entry.part].sum()
             out[entry.length_scales] -= of_rate[entry.part].sum()
@@ -167,17 +157,21 @@ def factor_chain(
     )
 
     F, reader = prior.transitions, states.reader
-    added = states.covariance - F @ states.covariance @ F.mT
     information = np.outer(reader, reader) * np.roll(precisions, 1)[:, None, None]
-    predicted = riccati_sequence(added, F, information)
-    with_row = np.tensordot(predicted, reader, 1)
+    predicted = riccati_sequence(prior.added, F, information)
+    with_row = np.einsum("nij,j->ni", predicted, reader)
     variances = with_row @ reader + 1 / precisions
     if not np.all(variances > 0):
         raise np.linalg.LinAlgError("The covariance is not positive definite.")
     gains = np.einsum("nij,nj->ni", _next(F), with_row / variances[:, None])
-    kalman = Recurrence.of(F - np.roll(gains, 1, axis=0)[:, :, None] * reader)
+    arriving = np.roll(gains, 1, axis=0)
+    kalman = Transfer.of(F - arriving[:, :, None] * reader, arriving, reader[None])
     total = float(np.log(scale * variances).sum())
     return Chain(model, params, total, scale, prior, noise, predicted, variances, gains, kalman)
+
+
+def _few_columns(matrix: Array) -> Iterator[slice]:
+    return chunks(matrix.shape[1], len(matrix), _FEWEST_COLUMNS)
 
 
 def _next(matrices: Array) -> Array:

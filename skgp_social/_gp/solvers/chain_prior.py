@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from ..._arrays.recurrences import Recurrence
+from ..._arrays.recurrences import Recurrence, transformed
+from ..._arrays.transfer import Transfer
 from ..._resources import chunks
 from ..._typing import Array
 from ...kernels._states import StateSpace, gaps_between
@@ -32,6 +35,11 @@ class ChainPrior:
         return cls(
             states, np.where(gaps < np.inf, gaps, 0), transitions, Recurrence.of(transitions)
         )
+
+    @cached_property
+    def added(self) -> Array:
+        """The covariance that each step adds to the state."""
+        return self.states.covariance - transformed(self.states.covariance, self.transitions)
 
     def column_chunks(self, n_vectors: int) -> Iterator[slice]:
         """Slice some vectors into as many as can pass along the chain at once."""
@@ -66,14 +74,29 @@ class ChainPrior:
             self.later_sums(vectors), self.states.covariance @ self.states.reader
         )
 
-    def variance_shares(self, first: Array, second: Array, earlier: Array) -> Array:
-        """Return ``sum(first @ K * second)`` by entry of the state, if it is symmetric in them.
+    def add_traces(self, left: Array, right: Array, out: Array) -> None:
+        """Add ``trace(left' dK right)`` per hyperparameter, for a symmetric ``left @ right.T``."""
+        terms, own = self.states.terms, np.einsum("nk,nk->", left, right)
+        of_variances, of_rates = 2 * self._tangents.traces(left, right).reshape(2, len(terms))
+        for entry, of_variance, of_rate in zip(terms, of_variances, of_rates, strict=True):
+            variance = self.states.covariance[entry.part.start, entry.part.start]
+            out[entry.amplitudes] += of_variance + own * variance
+            out[entry.length_scales] -= of_rate
 
-        `earlier` holds the sums of `first` without each row itself.
+    @cached_property
+    def _tangents(self) -> Transfer:
+        """Below the diagonal, K's derivative in each term's log variance and then its log rate.
+
+        The second is the time between two rows, times the drift. So the state has a second half,
+        which weights each earlier row by its age.
         """
-        reader = self.states.reader
-        own = np.vdot(first, second) * self.states.covariance @ reader
-        return reader * (own + 2 * np.tensordot(second, earlier, 2))
+        states, F, size = self.states, self.transitions, len(self.states.reader)
+        doubled = np.zeros((len(F), 2 * size, 2 * size))
+        doubled[:, :size, :size] = doubled[:, size:, size:] = F
+        doubled[:, size:, :size] = self.steps[:, None, None] * F
+        loadings = np.tensordot(doubled[..., :size], states.covariance @ states.reader, 1)
+        values = np.eye(size)[[entry.part.start for entry in states.terms]]
+        return Transfer.of(doubled, loadings, block_diag(values, values @ states.drift))
 
     def add_products(self, vector: Array, out: Array) -> None:
         """Add ``dK @ vector`` to each hyperparameter's column of `out`."""

@@ -1,0 +1,91 @@
+"""A linear system's response to many sequences of inputs, by matrix products.
+
+A recurrence spends a hundred times longer on each number than a matrix product does. So the steps
+are cut into runs. Within a run the outputs are one small matrix times its inputs and the state that
+it starts from, and only those states need a recurrence.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .._typing import Array
+from .recurrences import Recurrence
+
+# Measured: shorter runs leave the time in the recurrence, and longer ones in their own matrices.
+_RUN = 16
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The maps T from inputs u to ``reader @ x[t]``, for each of some readers.
+
+    The state is ``x[t] = F[t] @ x[t - 1] + loadings[t] * u[t - 1]``, so T is strictly lower
+    triangular. Inputs and outputs have a row for each step.
+
+    Attributes
+    ----------
+    responses : ndarray of shape (n_readers, n_runs, run, size + run)
+        The outputs of a run, from its first state and its inputs.
+    carried : ndarray of shape (n_runs, size, run)
+        What its inputs add to the first state of the next.
+    between : Recurrence
+        From one run's first state to the next one's.
+    """
+
+    responses: Array
+    carried: Array
+    between: Recurrence
+
+    @classmethod
+    def of(cls, transitions: Array, loadings: Array, readers: Array) -> Self:
+        """Run the system once for each input and each entry of the state, in all runs at once."""
+        F, loadings = (
+            _in_runs(transitions[1:], len(loadings)),
+            _in_runs(loadings[1:], len(loadings)),
+        )
+        n_runs, _, size = loadings.shape
+        responses = np.empty((len(readers), n_runs, _RUN, size + _RUN))
+        state = np.tile(np.eye(size, size + _RUN), (n_runs, 1, 1))
+        for step in range(_RUN):
+            responses[:, :, step] = np.tensordot(readers, state, (1, 1))
+            state = F[:, step] @ state
+            state[..., size + step] = loadings[:, step]
+        return cls(responses, state[..., size:], Recurrence.of(np.roll(state[..., :size], 1, 0)))
+
+    def times(self, inputs: Array) -> Array:
+        """Return ``T @ inputs`` for the first reader."""
+        return _in_steps(self.responses[0] @ self._with_states(inputs), len(inputs))
+
+    def transposed_times(self, outputs: Array) -> Array:
+        """Return ``T' @ outputs`` for the first reader."""
+        pulls, size = self.responses[0].mT @ _in_runs(outputs, len(outputs)), self.carried.shape[1]
+        on_states = self.between.backward(pulls[:, :size].transpose(2, 0, 1).copy())
+        inputs = np.zeros((len(pulls), _RUN, outputs.shape[1]))
+        np.matmul(self.carried[:-1].mT, on_states.transpose(1, 2, 0)[1:].copy(), out=inputs[:-1])
+        inputs += pulls[:, size:]
+        return _in_steps(inputs, len(outputs))
+
+    def traces(self, left: Array, right: Array) -> Array:
+        """Return ``trace(left' @ T @ right)`` for each reader."""
+        weights = _in_runs(left, len(left)) @ self._with_states(right).mT
+        return self.responses.reshape(len(self.responses), -1) @ weights.ravel()
+
+    def _with_states(self, inputs: Array) -> Array:
+        """Return each run's first state on top of its inputs."""
+        runs = _in_runs(inputs, len(inputs))
+        added = np.zeros((inputs.shape[1], *self.carried.shape[:2]))
+        added[:, 1:] = (self.carried[:-1] @ runs[:-1]).transpose(2, 0, 1)
+        return np.concatenate([self.between.forward(added).transpose(1, 2, 0), runs], axis=1)
+
+
+def _in_runs(rows: Array, n_steps: int) -> Array:
+    """Cut `rows` into the runs of so many steps, and fill the last with zeros."""
+    padded = np.empty((-(-n_steps // _RUN) * _RUN, *rows.shape[1:]))
+    padded[: len(rows)], padded[len(rows) :] = rows, 0.0
+    return padded.reshape(len(padded) // _RUN, _RUN, *rows.shape[1:])
+
+
+def _in_steps(runs: Array, n_steps: int) -> Array:
+    return runs.reshape(len(runs) * _RUN, runs.shape[-1])[:n_steps]
