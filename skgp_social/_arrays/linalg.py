@@ -10,10 +10,12 @@ from .joined import Joined
 
 # Measured: with more than this share of its entries filled, a matrix multiplies faster as dense.
 _DENSE_SHARE = 0.15
+# Measured: BLAS is at full speed on products with so many rows or columns.
+_PANEL = 96
 
 
 def cholesky(matrix: Array) -> Array:
-    """Overwrite a symmetric matrix with its lower Cholesky factor, and return that."""
+    """Return the lower Cholesky factor of a matrix, from and in place of its upper triangle."""
     factor, info = lapack.dpotrf(matrix.T, lower=True, clean=True, overwrite_a=True)
     if info or np.isnan(factor[-1, -1]):  # OpenBLAS, unlike LAPACK, lets NaN through.
         raise np.linalg.LinAlgError("The covariance is not positive definite.")
@@ -34,6 +36,29 @@ def pivoted_root(matrix: Array, tolerance: float = -1.0) -> tuple[Array, Indices
 def cholesky_solve(factor: Array, right: Array) -> Array:
     """Return ``(L L')^-1 @ right`` for the lower `factor` L."""
     return lapack.dpotrs(factor, right, lower=True)[0] if right.size else right
+
+
+def lower_inverse(factor: Array) -> Array:
+    """Invert a lower triangular matrix."""
+    return lapack.dtrtri(factor, lower=True)[0] if factor.size else factor
+
+
+def times_lower(left: Array, lower: Array) -> Array:
+    """Return ``left @ lower``, and skip most of the zeros above the diagonal of `lower`."""
+    out = np.empty((len(left), lower.shape[1]))
+    for start in range(0, out.shape[1], _PANEL):
+        panel = slice(start, start + _PANEL)
+        np.matmul(left[:, start:], lower[start:, panel], out[:, panel])
+    return out
+
+
+def upper_product(left: Array, right: Array) -> Array:
+    """Return a matrix with the upper triangle of ``left.T @ right``, and skip most of the rest."""
+    out = np.zeros((left.shape[1],) * 2)
+    for start in range(0, len(out), _PANEL):
+        panel = slice(start, start + _PANEL)
+        np.matmul(left[:, panel].T, right[:, start:], out[panel, start:])
+    return out
 
 
 def whiten(rows: Array, factor: Array, transposed: bool = False) -> Array:

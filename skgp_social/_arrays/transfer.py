@@ -49,7 +49,7 @@ class Transfer:
         responses = np.empty((len(readers), n_runs, _RUN, size + _RUN))
         state = np.tile(np.eye(size, size + _RUN), (n_runs, 1, 1))
         for step in range(_RUN):
-            responses[:, :, step] = np.tensordot(readers, state, (1, 1))
+            np.matmul(readers, state, responses[:, :, step].swapaxes(0, 1))
             state = F[:, step] @ state
             state[..., size + step] = loadings[:, step]
         return cls(responses, state[..., size:], Recurrence.of(np.roll(state[..., :size], 1, 0)))
@@ -67,9 +67,10 @@ class Transfer:
         inputs += pulls[:, size:]
         return _in_steps(inputs, len(outputs))
 
-    def traces(self, left: Array, right: Array) -> Array:
-        """Return ``trace(left' @ T @ right)`` for each reader."""
-        weights = _in_runs(left, len(left)) @ self._with_states(right).mT
+    def traces(self, inputs: Array) -> Array:
+        """Return ``trace(inputs' @ T @ inputs)`` for each reader."""
+        stacked = self._with_states(inputs)
+        weights = stacked[:, -_RUN:] @ stacked.mT
         return self.responses.reshape(len(self.responses), -1) @ weights.ravel()
 
     def _with_states(self, inputs: Array) -> Array:

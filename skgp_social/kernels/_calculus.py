@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._typing import Array
+from .._arrays.groups import Groups
+from .._typing import Array, Indices
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,35 @@ class Tangent:
     def transpose(self) -> Self:
         """Return the tangent of the transposed covariance."""
         return replace(self, matrix=self.matrix.mT)
+
+    def times(self, factor: Any) -> "Tangent":
+        """Multiply each entry by that of a `factor`."""
+        return replace(self, matrix=self.matrix * factor)
+
+
+@dataclass(frozen=True)
+class GatheredTangent(Tangent):
+    """The derivative ``matrix[rows][:, columns]``, for an input with few distinct values."""
+
+    rows: Indices
+    columns: Indices
+
+    def add_traces(self, weights: Array, out: Array) -> None:
+        """Add ``sum(weights * dK)`` to this hyperparameter's entry of `out`."""
+        sums = Groups(self.rows, np.ones(len(self.rows)), len(self.matrix)).matrix
+        out[self.slot] += np.vdot(sums @ weights, self.matrix[:, self.columns])
+
+    def add_products(self, vector: Array, out: Array) -> None:
+        """Add ``dK @ vector`` to this hyperparameter's column of `out`."""
+        out[:, self.slot] += (self.matrix @ np.bincount(self.columns, vector))[self.rows]
+
+    def transpose(self) -> Self:
+        """Return the tangent of the transposed covariance."""
+        return replace(self, matrix=self.matrix.T, rows=self.columns, columns=self.rows)
+
+    def times(self, factor: Any) -> Tangent:
+        """Multiply each entry by that of a `factor`."""
+        return Tangent(self.slot, self.matrix[:, self.columns][self.rows] * factor)
 
 
 @dataclass(frozen=True)
@@ -75,8 +105,9 @@ class Gram(NamedTuple):
         """Apply the sum rule."""
         value = self.value + other.value
         tangents = tuple(
-            replace(t, matrix=np.broadcast_to(t.matrix, np.shape(value)))
-            for t in self.tangents + other.tangents
+            t if np.shape(own.value) == np.shape(value) else t.times(np.ones_like(value))
+            for own in (self, other)
+            for t in own.tangents
         )
         return Gram(value, tangents)
 
@@ -85,7 +116,7 @@ class Gram(NamedTuple):
         value = self.value * other.value
         # An amplitude's tangent is the covariance itself, and need not be multiplied again.
         tangents = tuple(
-            replace(t, matrix=value if t.matrix is own.value else t.matrix * rest.value)
+            replace(t, matrix=value) if t.matrix is own.value else t.times(rest.value)
             for own, rest in ((self, other), (other, self))
             for t in own.tangents
         )
@@ -94,7 +125,7 @@ class Gram(NamedTuple):
     def power(self, exponent: float) -> "Gram":
         """Apply the chain rule to ``value ** exponent``."""
         slope = _power_derivative(self.value, exponent, 1) if self.tangents else 0.0
-        tangents = tuple(replace(t, matrix=t.matrix * slope) for t in self.tangents)
+        tangents = tuple(t.times(slope) for t in self.tangents)
         return Gram(self.value**exponent, tangents)
 
 

@@ -5,15 +5,16 @@ A node holds no hyperparameter values, only their slots in a vector ``params``. 
 ``b=None`` means the very same observations as ``a``, which alone share white noise.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .._typing import Array
-from ._calculus import Gram, Jet, Tangent
+from ._calculus import GatheredTangent, Gram, Jet, Tangent
 
 # With fewer pairs of rows, finding the distinct ones saves no time.
 _FEWEST_GATHERED_PAIRS = 20_000
@@ -138,7 +139,7 @@ class Product(Node):
         return self.factors
 
     def gram(self, params: Array, a: Array, b: Array | None, tangents: bool = False) -> Gram:
-        is_large = a.ndim == 2 and np.prod(pair_shape(a, b)) >= _FEWEST_GATHERED_PAIRS
+        is_large = a.ndim == 2 and math.prod(pair_shape(a, b)) >= _FEWEST_GATHERED_PAIRS
         if (
             is_large
             and len(self.columns) == 1
@@ -156,7 +157,7 @@ class Product(Node):
         if 2 * len(first) > len(a):
             return self._multiplied(params, a, b, tangents)
         value, parts = self._multiplied(params, a[first], b[others], tangents)
-        spread = (replace(t, matrix=t.matrix[:, columns][rows]) for t in parts)
+        spread = (GatheredTangent(t.slot, t.matrix, rows, columns) for t in parts)
         return Gram(value[:, columns][rows], tuple(spread))
 
     def _multiplied(self, params: Array, a: Array, b: Array | None, tangents: bool) -> Gram:

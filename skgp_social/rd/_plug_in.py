@@ -178,7 +178,9 @@ class _Evidence:
         misfit = (
             alpha @ z + log_determinant(factor) + excess + problem.n_leftover * np.log(variance)
         )
-        gradient, curvature = evidence_derivatives(alpha, products, inverse @ products, traces)
+        gradient, curvature = evidence_derivatives(
+            alpha, products, products.T @ inverse @ products, traces
+        )
         # What no spline can fit informs the noise alone.
         gradient += 0.5 * (excess - problem.n_leftover) * relative
         curvature += 0.5 * excess * np.outer(relative, relative)

@@ -120,13 +120,17 @@ class LaplaceLogPosterior(LogPosterior):
         variances = (1 - solver.inverse_diagonal() / curvature) / curvature
         # The derivative of the evidence in the mode, over W (their equation 5.23).
         implicit = -0.5 * variances * curvature_slope / curvature
-        point, solved = self._in_kernel(theta, posterior)
+        point, products = self._in_kernel(theta, posterior)
+        solved = solver.solve(implicit[:, None])[:, 0]
 
         own = likelihood.parameter_derivatives(self.y, latent)
-        shifts = own.score.T - solver.solve(own.score.T / curvature[:, None])
-        of_own = own.log_density.sum(axis=1) - 0.5 * own.curvature @ variances + implicit @ shifts
+        of_own = (
+            own.log_density.sum(axis=1)
+            - 0.5 * own.curvature @ variances
+            + own.score @ (implicit - solved / curvature)
+        )
         return point._replace(
-            gradient=np.append(point.gradient + implicit @ solved, of_own),
+            gradient=np.append(point.gradient + solved @ products, of_own),
             curvature=block_diag(point.curvature, own.log_density @ own.log_density.T),
             exact=False,
         )

@@ -15,15 +15,15 @@ from .optimizers import Point
 
 
 def evidence_derivatives(
-    alpha: Array, products: Array, solved: Array, traces: Array
+    alpha: Array, products: Array, information: Array, traces: Array
 ) -> tuple[Array, Array]:
     """Return the gradient of a Gaussian log evidence, and average information as its curvature.
 
     Here ``alpha = K^-1 y``. Each column of `products` is ``dK @ alpha`` for one hyperparameter,
-    `solved` is ``K^-1 @ products``, and `traces` holds ``trace(K^-1 dK)``. See Rasmussen and
-    Williams (2006), equation 5.9, and Gilmour, Thompson and Cullis (1995).
+    `information` is ``products' K^-1 products``, and `traces` holds ``trace(K^-1 dK)``. See
+    Rasmussen and Williams (2006), equation 5.9, and Gilmour, Thompson and Cullis (1995).
     """
-    return 0.5 * (alpha @ products - traces), 0.5 * products.T @ solved
+    return 0.5 * (alpha @ products - traces), 0.5 * information
 
 
 @dataclass(frozen=True)
@@ -86,12 +86,12 @@ class LogPosterior:
         return self._in_kernel(theta, posterior)[0]
 
     def _in_kernel(self, theta: Array, posterior: Posterior) -> tuple[Point, Array]:
-        """Differentiate a regression in the kernel's theta; also return ``K^-1 dK alpha``."""
+        """Differentiate a regression in the kernel's theta; also return ``dK @ alpha``."""
         solver, (alpha, _, log_evidence) = posterior.solver, posterior.fit
         free = solver.model.expression.free
         products = solver.products(alpha)[:, free]
-        solved = solver.solve(products)
-        gradient, curvature = evidence_derivatives(alpha, products, solved, solver.traces()[free])
+        information, traces = solver.information(products), solver.traces()[free]
+        gradient, curvature = evidence_derivatives(alpha, products, information, traces)
         # The evidence is nearly linear in a variance that is a small share of the whole, and so
         # bends in its logarithm. Without this, steps towards zero would overshoot and swing back.
         fitted = np.maximum(np.abs(alpha @ products), np.finfo(float).tiny)
@@ -100,4 +100,4 @@ class LogPosterior:
         point = Point(
             theta, log_evidence, gradient, curvature, solver.is_exact, alpha, solver.evidence_error
         )
-        return point, solved
+        return point, products

@@ -63,7 +63,7 @@ class Posterior:
     def evidence_gains(self, basis: Array, widths: Array) -> Array:
         """Return what a `basis` would add to the log evidence, at each of some prior `widths`."""
         basis = basis[self.solver.model.order]
-        precisions, axes = np.linalg.eigh(basis.T @ self.solver.solve(basis))
+        precisions, axes = np.linalg.eigh(self.solver.information(basis))
         ratios = widths[:, None] ** 2 * precisions.clip(0)
         fits = (widths[:, None] * (self.fit.alpha @ basis @ axes)) ** 2 / (1 + ratios)
         return 0.5 * np.sum(fits - np.log1p(ratios), axis=1)

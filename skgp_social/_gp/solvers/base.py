@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._arrays.groups import Groups, sum_rows
 from ..._arrays.joined import Joined
-from ..._arrays.linalg import cholesky, cholesky_solve, log_determinant, whiten
+from ..._arrays.linalg import cholesky, cholesky_solve, log_determinant, upper_product, whiten
 from ..._resources import chunks
 from ..._typing import Array, Indices, Sparse
 from ..functional import Functional
@@ -75,7 +75,7 @@ class Woodbury:
     @classmethod
     def build(cls, U: Array, V: Array) -> "Woodbury":
         """Factorise C."""
-        capacitance = U.T @ V + np.eye(U.shape[1])
+        capacitance = upper_product(U, V) + np.eye(U.shape[1])
         return cls(U, V, cholesky(capacitance) if U.size else capacitance)
 
 
@@ -118,6 +118,11 @@ class Solver(ABC):
     def solve(self, right: Array) -> Array:
         """Return ``K^-1 @ right`` for a matrix `right`."""
         return self.regress(right)[0]
+
+    def information(self, columns: Array) -> Array:
+        """Return ``columns.T @ K^-1 @ columns``."""
+        through_beta = whiten(columns.T @ self.woodbury.V, self.woodbury.factor)
+        return columns.T @ self.base_solve(columns) - through_beta @ through_beta.T
 
     def regress(self, right: Array) -> tuple[Array, Array]:
         """Return `Conditioned`'s alpha and beta for each column of `right`."""

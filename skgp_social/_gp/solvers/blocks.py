@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ..._arrays.groups import Groups
-from ..._arrays.linalg import log_determinant
+from ..._arrays.linalg import log_determinant, lower_inverse
 from ..._resources import chunks, require_memory
 from ..._typing import Array
 from ...kernels._calculus import Gram
@@ -63,13 +62,14 @@ class BlockCovariance(LocalCovariance):
     def inverse_blocks(self) -> Sequence[Array]:
         return [block.inverse for block in self.blocks]
 
-    def add_traces(self, left: Array, right: Array, out: Array) -> None:
+    def add_traces(self, root: Array, out: Array) -> None:
         def weights(block: Block) -> Array:
-            first, second = block.batch.of(left), block.batch.of(right)
-            if len(block.inverse) == 1 and block.batch.size > first.shape[2]:
+            own = block.batch.of(root)
+            if len(block.inverse) == 1 and block.batch.size > own.shape[2]:
                 # Only their sum is needed, and long blocks would not fit side by side.
-                return len(first) * block.inverse - np.tensordot(first, second, ([0, 2], [0, 2]))
-            return block.inverse - first @ second.mT
+                beside = own.transpose(1, 0, 2).reshape(block.batch.size, -1)
+                return len(own) * block.inverse - beside @ beside.T
+            return block.inverse - own @ own.mT
 
         self.add_block_traces(map(weights, self.blocks), out)
 
@@ -146,4 +146,4 @@ def factor_blocks(
 def _invert_triangles(factors: Array) -> Array:
     if factors.shape[-1] < _LEAST_LAPACK_SIZE:
         return np.linalg.inv(factors)
-    return np.array([lapack.dtrtri(factor, lower=True)[0] for factor in factors])
+    return np.array([lower_inverse(factor) for factor in factors])

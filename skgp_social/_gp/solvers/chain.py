@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._arrays.groups import Groups
+from ..._arrays.linalg import row_norms
 from ..._arrays.recurrences import lyapunov_sequence, riccati_sequence
 from ..._arrays.transfer import Transfer
 from ..._resources import chunks, require_memory
@@ -104,8 +105,8 @@ class Chain(LocalCovariance):
         solved = self.solve(np.eye(longest)[places])
         return [batch.of(solved)[..., : batch.size] for batch in batches]
 
-    def add_traces(self, left: Array, right: Array, out: Array) -> None:
-        diagonal = self.inverse_diagonal() - np.einsum("nk,nk->n", left, right)
+    def add_traces(self, root: Array, out: Array) -> None:
+        diagonal = self.inverse_diagonal() - row_norms(root)
         self.noise.add_block_traces(iter([diagonal[:, None, None]]), out)
 
         # How the log determinant depends on each step's transition, and on what the step adds.
@@ -114,8 +115,8 @@ class Chain(LocalCovariance):
         spread = steps[..., None] * (self.predicted - states.covariance)
         of_rate = 2 * np.einsum("ij,ji->i", states.drift, np.einsum("nik,njk->ij", spread, N))
         of_variance = np.einsum("nij,nij->i", N, prior.added)
-        for some in _few_columns(left):
-            prior.add_traces(-self.scale[:, None] * left[:, some], right[:, some], out)
+        for some in _few_columns(root):
+            out -= prior.traces(root[:, some] * np.sqrt(self.scale)[:, None], len(out))
         for entry in states.terms:
             out[entry.amplitudes] += of_variance[entry.part].sum()
             out[entry.length_scales] -= of_rate[entry.part].sum()

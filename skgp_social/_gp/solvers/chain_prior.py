@@ -74,14 +74,15 @@ class ChainPrior:
             self.later_sums(vectors), self.states.covariance @ self.states.reader
         )
 
-    def add_traces(self, left: Array, right: Array, out: Array) -> None:
-        """Add ``trace(left' dK right)`` per hyperparameter, for a symmetric ``left @ right.T``."""
-        terms, own = self.states.terms, np.einsum("nk,nk->", left, right)
-        of_variances, of_rates = 2 * self._tangents.traces(left, right).reshape(2, len(terms))
+    def traces(self, root: Array, n_slots: int) -> Array:
+        """Return ``trace(root' dK root)`` for each hyperparameter."""
+        terms, own, out = self.states.terms, np.vdot(root, root), np.zeros(n_slots)
+        of_variances, of_rates = 2 * self._tangents.traces(root).reshape(2, len(terms))
         for entry, of_variance, of_rate in zip(terms, of_variances, of_rates, strict=True):
             variance = self.states.covariance[entry.part.start, entry.part.start]
             out[entry.amplitudes] += of_variance + own * variance
             out[entry.length_scales] -= of_rate
+        return out
 
     @cached_property
     def _tangents(self) -> Transfer:

@@ -79,8 +79,8 @@ class LocalCovariance(ABC):
         """Return the diagonal blocks of A^-1, batch by batch."""
 
     @abstractmethod
-    def add_traces(self, left: Array, right: Array, out: Array) -> None:
-        """Add ``trace((A^-1 - left @ right.T) dA)`` per hyperparameter. That must be symmetric."""
+    def add_traces(self, root: Array, out: Array) -> None:
+        """Add ``trace((A^-1 - root @ root.T) dA)`` to each hyperparameter's entry of `out`."""
 
     @abstractmethod
     def add_products(self, vector: Array, out: Array) -> None:

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from ..._arrays.groups import Groups
-from ..._arrays.linalg import cholesky_solve, row_norms, whiten
+from ..._arrays.linalg import lower_inverse, row_norms, times_lower, whiten
 from ..._resources import chunks
 from ..._typing import Array
 from ...kernels._calculus import Tangent
@@ -79,17 +79,17 @@ class StructuredSolver(Solver):
         return self.local.inverse_diagonal() - np.concatenate(fitted)
 
     def traces(self) -> Array:
-        out, V = np.zeros(len(self.params)), self.woodbury.V
-        identity = np.eye(V.shape[1])
-        covariance = cholesky_solve(self.woodbury.factor, identity)
-        solved = V @ covariance  # K^-1 U
+        out, inverse = np.zeros(len(self.params)), lower_inverse(self.woodbury.factor)
+        root = whiten(self.woodbury.V, self.woodbury.factor)  # K^-1 is B^-1 - root @ root.T.
+        self.local.add_traces(root, out)
         for (term, span), tangents in zip(self._spans(), self._tangents, strict=True):
-            weights = 2 * whiten(solved[:, span], term.corner, transposed=True)
-            half = whiten((identity - covariance)[span, span], term.corner, transposed=True)
-            weights[term.pivots] -= whiten(half.T, term.corner, transposed=True)
+            # The weights of dK_nm are 2 K^-1 P, less P' K^-1 P at the pivots.
+            corner, own = lower_inverse(term.corner), inverse[span.start :, span]
+            weights = times_lower(root[:, span.start :], 2 * times_lower(own, corner))
+            learned = np.eye(len(corner)) - own.T @ own
+            weights[term.pivots] -= times_lower(times_lower(learned, corner).T, corner)
             for tangent in tangents:
                 tangent.add_traces(weights, out)
-        self.local.add_traces(solved, V, out)
         return out
 
     def products(self, vector: Array) -> Array:
