@@ -39,7 +39,7 @@ from ._warps import choose_warps
 # a share of its standard error.
 _POSTERIOR_TOLERANCE = 1e-4
 # That bound is loose for averages. So the default model settles for this on more rows than these.
-_COARSE_TOLERANCE, _MOST_FINE_ROWS = 1e-2, 1500
+_COARSE_TOLERANCE, _MOST_FINE_ROWS = 0.3, 1500
 # A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
 _EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
 # A unit's rows are factorised together, which takes a second at each step by this size.

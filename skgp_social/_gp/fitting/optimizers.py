@@ -27,6 +27,8 @@ _COARSEST = 30.0
 LEAST_GAIN = 1e-4
 # An evaluation may err by these multiples of the gain expected of it, and of that gain's root.
 _ERROR_PER_GAIN, _ERROR_PER_ROOT = 0.05, 0.5
+# An evaluation within this multiple of the finest tolerance is not worth repeating.
+_NEARLY_FINEST = 2.0
 # Where a cap on the rank leaves a large error, gains below this share of it mean nothing.
 _GAIN_PER_ERROR = 0.005
 # L-BFGS is told that a singular covariance is this much worse than anything it has seen.
@@ -77,7 +79,8 @@ def newton(
     for _ in range(_MAX_NEWTON_STEPS):
         enough = max(least_gain, _GAIN_PER_ERROR * point.error)
         if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < enough:
-            if point.exact or error == finest or point.error > error:
+            is_fine = point.exact or min(error / _NEARLY_FINEST, point.error) <= finest
+            if is_fine or point.error > error:
                 last = _step(point, curvature, bounds, min(radius, BLIND_RADIUS))[0]
                 return point._replace(theta=point.theta + last), True
             error = finest
