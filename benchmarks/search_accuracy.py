@@ -12,7 +12,7 @@ from harness import show, timed
 from shapes import panel
 from sklearn.base import clone
 
-from skgp_social._gp.fitting import optimizers, search
+from skgp_social._gp.fitting import accuracy, optimizers
 
 SHAPES = {
     "3 covariates": {"numbers": 3},
@@ -25,7 +25,7 @@ SHAPES = {
 def compare(name, n_rows):
     model, X, y, *_ = panel(n_rows, **SHAPES[name])
     quick, seconds = timed(lambda: model.fit(X, y))
-    with patch.object(search, "_LOOSEST_GAIN", optimizers.LEAST_GAIN):
+    with patch.object(accuracy, "_LOOSEST_GAIN", optimizers.LEAST_GAIN):
         slow, slow_seconds = timed(lambda: clone(model).set_params(solver="dense").fit(X, y))
     found, exact = quick.marginal_effects(), slow.marginal_effects()
     return {

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._data import Design
+from .._gp.fitting.accuracy import EXACT, QUICK, STRICT, Accuracy
 from .._gp.fitting.hyperpriors import Hyperprior, scaled_hyperprior
 from .._gp.fitting.integration import posterior_draws
 from .._gp.fitting.laplace import LaplaceLogPosterior
@@ -17,7 +18,7 @@ from .._gp.fitting.objective import LogPosterior
 from .._gp.fitting.optimizers import Point
 from .._gp.fitting.search import Search
 from .._gp.posterior import Mixture, Posterior
-from .._gp.solvers import Factoriser, opaque_kernels
+from .._gp.solvers import opaque_kernels
 from .._likelihoods import Likelihood
 from .._threads import one_thread
 from .._typing import Array
@@ -35,13 +36,6 @@ from ._prior import (
 from ._space import InputSpace
 from ._warps import choose_warps
 
-# The low-rank error of the final posterior. Its square root bounds the error of an estimate, as
-# a share of its standard error.
-_POSTERIOR_TOLERANCE = 1e-4
-# That bound is loose for averages. So the default model settles for this on more rows than these.
-_COARSE_TOLERANCE, _MOST_FINE_ROWS = 0.3, 1500
-# A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
-_EXACT_TOLERANCE, _MOST_EXACT_ROWS = 1e-9, 5000
 # A unit's rows are factorised together, which takes a second at each step by this size.
 _LONGEST_UNIT = 3000
 # Lags that add less to the log evidence hardly move the hyperparameters.
@@ -88,14 +82,15 @@ def fit_panel(
         if options.solver != "dense":
             space = replace(space, layout=_for_long_units(space, kernel))
         names = _names(kernel) if isinstance(options.kernel, Kernel) else []
-        search = Search(str(options.optimizer), names, options.verbose, is_quick=is_default)
+        accuracy = QUICK if is_default else EXACT if isinstance(options.kernel, Kernel) else STRICT
+        search = Search(str(options.optimizer), names, options.verbose, accuracy)
         prepare = partial(
             _objective,
             kernel=kernel,
             likelihood=likelihood,
             scale=scale,
             options=options,
-            is_default=is_default,
+            accuracy=accuracy,
         )
         try:
             fit = _learn(space, prepare, search, options)
@@ -148,12 +143,7 @@ def _learn(
     Strong lags call for a second search. They are then chosen afresh, so that a fit which is given
     the final hyperparameters is the same fit.
     """
-    n = len(space.design.y)
-    tolerance = _POSTERIOR_TOLERANCE
-    if search.is_quick and n > _MOST_FINE_ROWS:
-        tolerance = _COARSE_TOLERANCE
-    elif isinstance(options.kernel, Kernel) and n <= _MOST_EXACT_ROWS:
-        tolerance = _EXACT_TOLERANCE
+    tolerance = search.accuracy.tolerance(len(space.design.y))
     objective, typical = prepare(space)
     mode = search.run(objective, typical) if options.optimizer and len(typical) else None
     fit = _Fit(space, objective, mode, tolerance)
@@ -247,7 +237,7 @@ def _objective(
     likelihood: Likelihood,
     scale: LatentScale,
     options: FitOptions,
-    is_default: bool,
+    accuracy: Accuracy,
 ) -> tuple[LogPosterior, Array]:
     """Return the hyperparameters' log posterior, and the theta that the data's scale suggests."""
     model = space.arrange(kernel)
@@ -260,10 +250,7 @@ def _objective(
     scaled = scaled_hyperprior(model.expression, model.X, scale.variance)
     scaled = scaled if likelihood.is_linear else scaled.extended(likelihood.theta)
     prior = scaled if options.hyperpriors else Hyperprior.flat(len(scaled.centre))
-    design, factorise = (
-        space.design,
-        Factoriser(model, options.solver, "effects" if is_default else "exact"),
-    )
+    design, factorise = space.design, accuracy.for_posterior(model, options.solver)
     y, offset = (
         design.y[model.order],
         scale.offset + log_exposure(design.schema, design.rows.values)[model.order],

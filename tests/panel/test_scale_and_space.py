@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from skgp_social import PanelGPRegressor
-from skgp_social._gp.fitting import search
+from skgp_social._gp.fitting import accuracy, search
 from skgp_social._gp.posterior import sandwich
 from skgp_social._gp.solvers import selection
 from skgp_social.datasets import make_panel
@@ -68,7 +68,7 @@ def test_integration_matches_quadrature():
 
 
 def test_a_capped_rank_is_reported_and_still_covers(monkeypatch):
-    monkeypatch.setattr(selection, "_MOST_DENSE_ROWS", 0)
+    monkeypatch.setattr(accuracy, "MOST_DENSE_ROWS", 0)
     monkeypatch.setattr(selection, "_RANK_CAP", 40)
     fits = [
         PanelGPRegressor("unit", "time").fit(*make_panel("weak", random_state=s)) for s in range(20)

@@ -10,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..._resources import progress
 from ..._typing import Array
-from ..solvers import Factoriser
+from .accuracy import Accuracy
 from .objective import LogPosterior
-from .optimizers import BLIND_RADIUS, LEAST_GAIN, Point, lbfgs, newton
+from .optimizers import BLIND_RADIUS, Point, lbfgs, newton
 from .starts import finer_start, pilot_rows
 
 OPTIMIZERS = {"auto": newton, "fmin_l_bfgs_b": lbfgs}
@@ -36,11 +36,6 @@ _ROUGH_GAIN = 1.0
 _MOST_SEARCH_ROWS = 10_000
 # A subsample of that size stands for the data once it is this many times as large.
 _LEAST_THINNING = 1.5
-# The more rows, the less a step of the same gain moves any estimate, and the more it costs. So the
-# least gain grows with this power of the rows, from the first size; or, in a quick search, from the
-# second. benchmarks/search_accuracy.py shows what that does to effects.
-_LOOSENING_POWER, _LOOSER_FROM_ROWS, _QUICK_FROM_ROWS = 4, 1000, 400
-_LOOSEST_GAIN = 0.1
 # A cap on the rank misleads a search once it misses this share of the noise's variance.
 _MUCH_MISSED = 0.05
 # The slope of the log evidence, per unit of a log hyperparameter, past which a bound distorts it.
@@ -52,13 +47,13 @@ class Search:
     """One search, with its settings and its count of evaluations.
 
     `names` are those of the hyperparameters, if their bounds are the user's, who should hear when
-    they bind. A search that `is_quick` caps the rank of panels that could still be dense.
+    they bind.
     """
 
     optimizer: str
     names: Sequence[str]
     verbose: bool
-    is_quick: bool = False
+    accuracy: Accuracy
     n_evaluations: int = field(default=0, init=False)
 
     def run(self, full: LogPosterior, typical: Array, near: Point | None = None) -> Point:
@@ -66,8 +61,7 @@ class Search:
 
         `typical` is the theta that the data's scale suggests.
         """
-        if self.is_quick:
-            full = replace(full, factorise=Factoriser(full.model, full.factorise.name, "search"))
+        full = replace(full, factorise=self.accuracy.for_search(full.model, full.factorise.name))
         start = (full.start if near is None else near.theta).clip(*full.bounds.T)
         with progress(None, "Hyperparameters", self.verbose) as bar:
 
@@ -81,12 +75,11 @@ class Search:
         return point
 
     def polish(self, full: LogPosterior, mode: Point) -> Point:
-        """Go on with the exact evidence, if a cap on the rank has kept `mode` from its top."""
+        """Go on without the cap on the rank, if that has kept `mode` from its top."""
         missed_much = 2 * mode.error > _MUCH_MISSED * len(full.y)
         if not (missed_much and full.factorise.may_be_dense):
             return mode
-        objective = replace(full, factorise=Factoriser(full.model, "dense"))
-        found = newton(objective, mode.theta, full.bounds, _ROUGH_GAIN)[0]
+        found = newton(full, mode.theta, full.bounds, _ROUGH_GAIN)[0]
         return found if np.linalg.norm(found.theta - mode.theta) > 2 * BLIND_RADIUS else mode
 
     def _search(
@@ -99,13 +92,12 @@ class Search:
         thinning = round(len(y) / _MOST_SEARCH_ROWS) if enough else thinning
         if enough or (len(y) >= fewest_rows and not warm):
             pilot, rows = model.subset(pilot_rows(model, y, thinning))
-            smaller = objective.at_rows(Factoriser(pilot, factorise.name, factorise.aim), rows)
+            smaller = objective.at_rows(self.accuracy.for_search(pilot, factorise.name), rows)
             found = self._search(smaller, start, rough or not enough, warm)
             if enough:
                 return found
             start = found[0].theta
-        size = len(y) / (_QUICK_FROM_ROWS if self.is_quick else _LOOSER_FROM_ROWS)
-        least_gain = min(LEAST_GAIN * max(size, 1) ** _LOOSENING_POWER, _LOOSEST_GAIN)
+        least_gain = self.accuracy.least_gain(len(y))
         return self._climb(objective, start, _ROUGH_GAIN if rough else least_gain)
 
     def _climb(

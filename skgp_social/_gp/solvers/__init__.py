@@ -2,9 +2,17 @@
 
 from .base import Conditioned, Projection, Solver
 from .low_rank import LowRank
-from .selection import SOLVERS, Factoriser, factor_local, factorise_again, opaque_kernels
+from .selection import (
+    MOST_DENSE_ROWS,
+    SOLVERS,
+    Factoriser,
+    factor_local,
+    factorise_again,
+    opaque_kernels,
+)
 
 __all__ = [
+    "MOST_DENSE_ROWS",
     "SOLVERS",
     "Conditioned",
     "Factoriser",

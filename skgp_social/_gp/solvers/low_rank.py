@@ -59,15 +59,15 @@ def pivoted_cholesky(
     precision: Array,
     tolerance: float,
     max_rank: int,
-    may_give_up: bool,
+    allowed_error: float,
 ) -> tuple[LowRank, Array]:
     """Add pivots until the error is within `tolerance` or the rank is `max_rank`; also return L.
 
     Each round draws candidates in proportion to their residual, as in randomly pivoted Cholesky
     (Chen, Epperly, Tropp and Webber 2022) but systematically along `sweep`, and lets LAPACK
     choose among them. That spends the time in matrix products, and gives the same answer twice.
-    Rows that are not in `sweep` never become pivots. A search that `may_give_up` stops as soon
-    as `max_rank` looks too low.
+    Rows that are not in `sweep` never become pivots. It gives up as soon as `max_rank` looks too
+    low for the `allowed_error`.
     """
     residual = term.diagonal(params, X).copy()
     floor = max(_ROUNDING * residual.max(), 0.5 * tolerance / precision.sum())
@@ -93,8 +93,8 @@ def pivoted_cholesky(
         residual[new] = 0.0
         # The error falls ever more slowly, so this round's rate gives the best that is left.
         after, rounds_left = residual @ precision, (max_rank - len(pivots)) / rank
-        hopeless = after * (after / before) ** rounds_left > tolerance
-        if may_give_up and hopeless and len(pivots) > _SHARE_BEFORE_GIVING_UP * max_rank:
+        hopeless = after * (after / before) ** rounds_left > allowed_error
+        if hopeless and len(pivots) > _SHARE_BEFORE_GIVING_UP * max_rank:
             break
     error = float(residual @ precision) if residual.max() > 2 * floor else 0.0
     return LowRank(term, pivots, np.tril(L[:, pivots].T), tuple(rounds), error), L.T

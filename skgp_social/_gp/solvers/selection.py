@@ -1,7 +1,6 @@
 """Choose the solver for each setting of the hyperparameters."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
@@ -20,19 +19,13 @@ from .low_rank import LowRank, pivoted_cholesky
 from .structured import factor_structured
 
 SOLVERS = ("auto", "dense", "structured")
-Aim = Literal["exact", "effects", "search"]
 
 # Measured: a step of the search costs the same on both solvers near this rank per row.
 _BREAK_EVEN_RANK = 0.28
 # Below this many rows, the dense solver finishes before the pivots are chosen.
 _FEWEST_STRUCTURED_ROWS = 200
-# Above this many rows, "auto" caps the rank rather than turn to the dense solver.
-_MOST_DENSE_ROWS = 6000
-# A search, which needs only the hyperparameters, does so from this many.
-_MOST_DENSE_SEARCH_ROWS = 1500
-# Missing this share of the noise's variance moves no effect by a tenth of its standard error
-# (benchmarks/search_accuracy.py), and makes every later question several times faster.
-_TOLERABLE_SHARE = 0.02
+#: Above this many rows, "auto" caps the rank rather than turn to the dense solver.
+MOST_DENSE_ROWS = 6000
 # At this rank a million rows take under a minute, and ten smooth covariates are still resolved.
 _RANK_CAP = 500
 # Arrays of shape (rows, rank) that are alive at once, and the share of the limit they may take.
@@ -49,24 +42,20 @@ class Factoriser:
     (Rasmussen and Williams 2006, section 8.3.4): the variance that the pivots miss is added back
     to every prediction and effect.
 
-    The `aim` says what the "auto" solver may give up for speed on thousands of rows: nothing, a
-    trace of the variance for "effects", or whatever lies beyond the cap for a "search".
+    On up to `most_dense` rows, the "auto" solver turns dense instead, unless the error of the
+    highest rank that is still faster is `tolerable`.
     """
 
-    def __init__(self, model: Model, solver: str, aim: Aim = "exact") -> None:
+    def __init__(
+        self, model: Model, solver: str, most_dense: int = MOST_DENSE_ROWS, tolerable: float = 0.0
+    ) -> None:
         n = len(model.X)
         opaque = opaque_kernels(model.shared)
         if opaque and solver == "structured":
             raise ValueError(
                 f'The structured solver cannot read {opaque[0]}. Use solver="auto" or "dense".'
             )
-        self.model, self.name, self.aim = model, solver, aim
-        is_for_search = aim == "search"
-        is_large = aim == "effects" and n > _MOST_DENSE_SEARCH_ROWS
-        self.tolerable = _TOLERABLE_SHARE * n if is_large else 0.0
-        most_dense = (
-            _MOST_DENSE_SEARCH_ROWS if is_for_search and solver == "auto" else _MOST_DENSE_ROWS
-        )
+        self.model, self.name, self.tolerable = model, solver, tolerable
         fits = n <= most_dense and dense_floats(model) <= affordable_floats()
         self.may_be_dense = solver == "auto" and fits and model.chain_column is None
         self.dense = (
@@ -118,11 +107,18 @@ class Factoriser:
             )
             if len(self.sweeps[i]) < len(model.X):  # It has been capped before.
                 budget = len(self.sweeps[i])
-            give_up = smooth and self.may_be_dense and not self.tolerable
+            allowed = max(tolerance, self.tolerable) if self.may_be_dense else np.inf
             low_rank, L = pivoted_cholesky(
-                term, local.params, model.X, self.sweeps[i], precision, tolerance, budget, give_up
+                term,
+                local.params,
+                model.X,
+                self.sweeps[i],
+                precision,
+                tolerance,
+                budget,
+                allowed if smooth else np.inf,
             )
-            if low_rank.error > max(tolerance, self.tolerable) and self.may_be_dense:
+            if low_rank.error > allowed:
                 return None
             if low_rank.error > tolerance and L.shape[1] == budget and not self.may_be_dense:
                 self.sweeps[i] = low_rank.pivots
