@@ -85,11 +85,26 @@ def clumped_product(left: Array | Sparse, right: Array | Joined) -> Array:
     """Return ``left @ right``; by BLAS, if a sparse `left` has its entries in few columns."""
     if isinstance(right, Joined):
         return np.hstack([clumped_product(left, part) for part in (right.left, right.right)])
-    if not isinstance(left, np.ndarray) and left.nnz:
-        used = np.flatnonzero(np.bincount(left.indices))
-        if left.nnz > _DENSE_SHARE * left.shape[0] * len(used):
-            return left[:, used].toarray() @ right[used]
+    if clump := _clump(left):
+        return clump[0] @ right[clump[1]]
     return left @ right
+
+
+def outer_square(root: Array | Sparse) -> Array | Sparse:
+    """Return ``root @ root.T``; by BLAS, if a sparse `root` has its entries in few columns."""
+    if clump := _clump(root):
+        root = clump[0]
+    return root @ root.T
+
+
+def _clump(matrix: Array | Sparse) -> tuple[Array, Indices] | None:
+    """Return the columns that a sparse matrix uses, and their places, if it is dense in them."""
+    if isinstance(matrix, np.ndarray) or not matrix.nnz:
+        return None
+    matrix = matrix.tocsr()
+    used = np.flatnonzero(np.bincount(matrix.indices))
+    is_dense = matrix.nnz > _DENSE_SHARE * matrix.shape[0] * len(used)
+    return (matrix[:, used].toarray(), used) if is_dense else None
 
 
 def covariance_root(covariance: Array) -> Array:

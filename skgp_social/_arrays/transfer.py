@@ -75,17 +75,22 @@ class Transfer:
 
     def _with_states(self, inputs: Array) -> Array:
         """Return each run's first state on top of its inputs."""
-        runs = _in_runs(inputs, len(inputs))
-        added = np.zeros((inputs.shape[1], *self.carried.shape[:2]))
-        added[:, 1:] = (self.carried[:-1] @ runs[:-1]).transpose(2, 0, 1)
-        return np.concatenate([self.between.forward(added).transpose(1, 2, 0), runs], axis=1)
+        size = self.carried.shape[1]
+        stacked = _in_runs(inputs, len(inputs), size)
+        added = np.zeros((inputs.shape[1], len(stacked), size))
+        added[:, 1:] = (self.carried[:-1] @ stacked[:-1, size:]).transpose(2, 0, 1)
+        stacked[:, :size] = self.between.forward(added).transpose(1, 2, 0)
+        return stacked
 
 
-def _in_runs(rows: Array, n_steps: int) -> Array:
-    """Cut `rows` into the runs of so many steps, and fill the last with zeros."""
-    padded = np.empty((-(-n_steps // _RUN) * _RUN, *rows.shape[1:]))
-    padded[: len(rows)], padded[len(rows) :] = rows, 0.0
-    return padded.reshape(len(padded) // _RUN, _RUN, *rows.shape[1:])
+def _in_runs(rows: Array, n_steps: int, room: int = 0) -> Array:
+    """Cut `rows` into the runs of so many steps, with zeros after them and `room` before each."""
+    runs = np.empty((-(-n_steps // _RUN), room + _RUN, *rows.shape[1:]))
+    whole, rest = divmod(len(rows), _RUN)
+    runs[:whole, room:] = rows[: whole * _RUN].reshape(whole, _RUN, *rows.shape[1:])
+    runs[whole:] = 0.0
+    runs[whole:, room : room + rest] = rows[whole * _RUN :]
+    return runs
 
 
 def _in_steps(runs: Array, n_steps: int) -> Array:

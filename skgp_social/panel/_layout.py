@@ -11,7 +11,7 @@ from ._decomposition import Factor
 from ._warps import Warp
 
 # Measured: a chain is faster from this many periods, or in a balanced panel from the second.
-_FEWEST_CHAINED_PERIODS, _FEWEST_BALANCED_PERIODS = 300, 800
+_FEWEST_CHAINED_PERIODS, _FEWEST_BALANCED_PERIODS = 250, 400
 # Units are cut when factorising them whole would cost more than this many operations per row,
 # and this many in all. The stretches then have about this many periods.
 _MOST_WORK_PER_ROW, _MOST_WORK, _STRETCH = 500**2, 2e9, 100

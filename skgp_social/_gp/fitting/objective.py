@@ -89,8 +89,8 @@ class LogPosterior:
         """Differentiate a regression in the kernel's theta; also return ``dK @ alpha``."""
         solver, (alpha, _, log_evidence) = posterior.solver, posterior.fit
         free = solver.model.expression.free
-        products = solver.products(alpha)[:, free]
-        information, traces = solver.information(products), solver.traces()[free]
+        products, traces = (part[..., free] for part in solver.derivatives(alpha))
+        information = solver.information(products)
         gradient, curvature = evidence_derivatives(alpha, products, information, traces)
         # The evidence is nearly linear in a variance that is a small share of the whole, and so
         # bends in its logarithm. Without this, steps towards zero would overshoot and swing back.

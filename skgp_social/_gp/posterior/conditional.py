@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._arrays.groups import Groups
-from ..._arrays.linalg import cholesky_solve, row_norms, whiten
+from ..._arrays.linalg import cholesky_solve, outer_square, row_norms, whiten
 from ..._inference import Deferred, JointEstimates
 from ..._resources import require_memory
 from ..._typing import Array, Sparse
@@ -143,7 +143,7 @@ class Posterior:
             covariance = functional.sum_covariance(signal, solver.params, groups)
         for sign, roots in ((-1, lost), (1, gained)):
             for root in roots:
-                covariance = covariance + sign * (root @ root.T)
+                covariance = covariance + sign * outer_square(root)
         return covariance
 
     def held_out_residuals(self, whole_blocks: bool) -> tuple[Array, Array]:

@@ -30,6 +30,18 @@ class Conditioned(NamedTuple):
     log_evidence: float
 
 
+class Derivatives(NamedTuple):
+    """``dK @ vector`` and ``trace(K^-1 dK)``, with the hyperparameters along the last axis."""
+
+    products: Array
+    traces: Array
+
+    @classmethod
+    def zero(cls, n_rows: int, n_params: int) -> Self:
+        """Return sums that each term can add to."""
+        return cls(np.zeros((n_rows, n_params)), np.zeros(n_params))
+
+
 class Projection(NamedTuple):
     """Functionals whose covariance with the observations is ``features @ U.T + cross``.
 
@@ -217,12 +229,8 @@ class Solver(ABC):
         """Return the diagonal blocks of B^-1, batch by batch."""
 
     @abstractmethod
-    def traces(self) -> Array:
-        """Return ``trace(K^-1 dK)`` for each hyperparameter."""
-
-    @abstractmethod
-    def products(self, vector: Array) -> Array:
-        """Return ``dK @ vector``, with one column per hyperparameter."""
+    def derivatives(self, vector: Array) -> Derivatives:
+        """Differentiate K in each hyperparameter."""
 
     @property
     @abstractmethod

@@ -29,7 +29,9 @@ _COPIES_PER_STATE = 12
 # A cross-covariance runs along the whole chain, so questions come in at most this many pieces.
 _MOST_PIECES = 4
 # With fewer vectors at a time, the time goes into reading the filter's matrices again.
-_FEWEST_COLUMNS = 24
+_FEWEST_COLUMNS = 32
+# Copies of those vectors that should share the cache.
+_TEMPORARIES = 4
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ class Chain(LocalCovariance):
     def cross(self, functional: Functional, groups: Groups | None) -> Cross:
         if not functional.seen(self.model.local).terms:
             return self.noise.cross(functional, groups)
-        return ChainCross.at(self, Readings.of(self.model, self.prior.states, functional, groups))
+        return ChainCross.at(self, functional, groups)
 
     def prior_variances(self, functional: Functional, groups: Groups) -> Array:
         if not functional.seen(self.model.local).terms:
@@ -172,7 +174,7 @@ def factor_chain(
 
 
 def _few_columns(matrix: Array) -> Iterator[slice]:
-    return chunks(matrix.shape[1], len(matrix), _FEWEST_COLUMNS)
+    return chunks(matrix.shape[1], _TEMPORARIES * len(matrix), _FEWEST_COLUMNS)
 
 
 def _next(matrices: Array) -> Array:

@@ -19,6 +19,9 @@ from .local import Cross
 if TYPE_CHECKING:
     from .chain import Chain
 
+# With fewer functionals at a time, the time goes into reading the other factor again.
+_FEWEST_AT_ONCE = 16
+
 
 class Readings(NamedTuple):
     """Functionals as `sums` over ``reader @ state``, with the states of some units and times."""
@@ -64,7 +67,8 @@ class ChainCross(Cross):
     """Functionals as `sums` of readings, each between the chain's rows `last` and ``last + 1``.
 
     A reading's mean given the state at `last` is ``before @ state``, and `after` is its covariance
-    with the next state. Either is zero where that row belongs to another unit.
+    with the next state. Either is zero where that row belongs to another unit. The `functional` is
+    kept unless its rows are summed.
     """
 
     chain: "Chain"
@@ -72,10 +76,12 @@ class ChainCross(Cross):
     last: Indices
     before: Array
     after: Array
+    functional: Functional | None
 
     @classmethod
-    def at(cls, chain: "Chain", readings: Readings) -> Self:
+    def at(cls, chain: "Chain", functional: Functional, groups: Groups | None) -> Self:
         """Find the readings' neighbours in the chain."""
+        readings = Readings.of(chain.model, chain.prior.states, functional, groups)
         states, (units, times) = chain.prior.states, chain.model.places(chain.model.X)
         keys = units + 1j * times  # NumPy sorts complex numbers by one part and then the other.
         last = np.searchsorted(keys, readings.units + 1j * readings.times, side="right") - 1
@@ -88,7 +94,9 @@ class ChainCross(Cross):
 
         before = readings.reader @ transitions(last)
         after = transitions(last + 1) @ (states.covariance @ readings.reader)
-        return cls(chain, readings.sums, last % len(keys), before, after)
+        return cls(
+            chain, readings.sums, last % len(keys), before, after, None if groups else functional
+        )
 
     @property
     def _next(self) -> Indices:
@@ -111,12 +119,16 @@ class ChainCross(Cross):
         return abs(self.sums) @ sparse.csr_array((touches, places), shape)
 
     def of(self, rows: slice | Indices) -> Self:
-        return replace(self, sums=self.sums[rows])
+        functional = None if self.functional is None else self.functional[rows]
+        return replace(self, sums=self.sums[rows], functional=functional)
 
     def times(self, right: Array) -> Array:
         prior, out = self.chain.prior, np.empty((self.sums.shape[0], right.shape[1]))
         if len(out) < right.shape[1]:  # Whichever side has fewer vectors passes along the chain.
-            return np.vstack([self.of(k).toarray() @ right for k in prior.column_chunks(len(out))])
+            pieces = (
+                self.of(some).toarray() for some in chunks(len(out), len(right), _FEWEST_AT_ONCE)
+            )
+            return np.vstack([cross @ right for cross in pieces])
         before, after = (
             self._on_states(self.last, self.before),
             self._on_states(self._next, self.after),
@@ -129,6 +141,26 @@ class ChainCross(Cross):
         return out
 
     def toarray(self) -> Array:
+        if self.functional is None:
+            return self._along_the_chain()
+        # For single rows it is quicker to evaluate the kernel, at the rows of their own units.
+        chain, out = self.chain, np.zeros((len(self.functional), len(self.chain.scale)))
+        units, own = (
+            chain.model.places(chain.model.X)[0],
+            chain.model.places(self.functional.points[0])[0],
+        )
+        for unit in np.unique(own[own <= units[-1]]):
+            rows, span = (
+                np.flatnonzero(own == unit),
+                slice(*np.searchsorted(units, [unit, unit + 1])),
+            )
+            cross = self.functional[rows].cross(
+                chain.model.local, chain.params, chain.model.X[span]
+            )
+            out[rows, span] = chain.scale[span] * cross
+        return out
+
+    def _along_the_chain(self) -> Array:
         prior, shape = self.chain.prior, (self.sums.shape[0], len(self.chain.scale), -1)
         before = self._on_states(self.last, self.before).toarray().reshape(shape)
         after = self._on_states(self._next, self.after).toarray().reshape(shape)

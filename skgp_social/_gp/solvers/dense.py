@@ -15,7 +15,7 @@ from ..._typing import Array, Indices, Sparse
 from ...kernels._calculus import Tangent
 from ..functional import Functional
 from ..model import Batch, Model
-from .base import Projection, Solver, Woodbury
+from .base import Derivatives, Projection, Solver, Woodbury
 from .blocks import BlockCovariance
 from .local import Cross, LocalCovariance
 
@@ -52,7 +52,7 @@ class DenseSolver(Solver):
     def _blocks_of(self, matrix: Array) -> Iterator[Array]:
         return (matrix[_block_index(batch)] for batch in self.model.batches)
 
-    def traces(self) -> Array:
+    def derivatives(self, vector: Array) -> Derivatives:
         inverse = self._base_inverse()
         if self.woodbury.U.size:
             correction = whiten(self.woodbury.V, self.woodbury.factor).T
@@ -60,17 +60,12 @@ class DenseSolver(Solver):
                 -1.0, correction, 1.0, inverse, trans=True, lower=True, overwrite_c=True
             )
         inverse = _folded(inverse)
-        out = np.zeros(len(self.params))
+        out = Derivatives.zero(len(vector), len(self.params))
         for tangent in self.tangents:
-            tangent.add_traces(inverse, out)
-        self.local.add_block_traces(self._blocks_of(inverse), out)
-        return out
-
-    def products(self, vector: Array) -> Array:
-        out = np.zeros((len(vector), len(self.params)))
-        for tangent in self.tangents:
-            tangent.add_products(vector, out)
-        self.local.add_products(vector, out)
+            tangent.add_products(vector, out.products)
+            tangent.add_traces(inverse, out.traces)
+        self.local.add_products(vector, out.products)
+        self.local.add_block_traces(self._blocks_of(inverse), out.traces)
         return out
 
     @property

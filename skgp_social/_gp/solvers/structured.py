@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
 
@@ -12,10 +11,9 @@ from ..._arrays.groups import Groups
 from ..._arrays.linalg import lower_inverse, row_norms, times_lower, whiten
 from ..._resources import chunks
 from ..._typing import Array
-from ...kernels._calculus import Tangent
 from ...kernels._nodes import sum_of
 from ..functional import Functional
-from .base import Projection, Solver, Woodbury
+from .base import Derivatives, Projection, Solver, Woodbury
 from .local import Cross, LocalCovariance
 from .low_rank import LowRank
 
@@ -23,6 +21,8 @@ from .low_rank import LowRank
 # first from a few, and from many only if its error is more than a negligible share of the whole.
 _THINNED_SIZES = (64, 384, 2048)
 _NEGLIGIBLE_SHARE = 0.02
+# Arrays of the size of a term's derivative that should share the cache.
+_TEMPORARIES = 3
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,6 @@ class StructuredSolver(Solver):
         edges = accumulate((len(term.pivots) for term in self.terms), initial=0)
         spans = zip(self.terms, pairwise(edges), strict=True)
         return ((term, slice(*span)) for term, span in spans)
-
-    @cached_property
-    def _tangents(self) -> list[tuple[Tangent, ...]]:
-        X = self.model.X
-        return [t.term.gram(self.params, X, X[t.pivots], True).tangents for t in self.terms]
 
     def base_solve(self, right: Array) -> Array:
         return self.local.solve(right)
@@ -78,32 +73,36 @@ class StructuredSolver(Solver):
         fitted = [row_norms(whiten(V[rows], factor)) for rows in chunks(*V.shape)]
         return self.local.inverse_diagonal() - np.concatenate(fitted)
 
-    def traces(self) -> Array:
-        out, inverse = np.zeros(len(self.params)), lower_inverse(self.woodbury.factor)
+    def derivatives(self, vector: Array) -> Derivatives:
+        out = Derivatives.zero(len(vector), len(self.params))
         root = whiten(self.woodbury.V, self.woodbury.factor)  # K^-1 is B^-1 - root @ root.T.
-        self.local.add_traces(root, out)
-        for (term, span), tangents in zip(self._spans(), self._tangents, strict=True):
-            # The weights of dK_nm are 2 K^-1 P, less P' K^-1 P at the pivots.
-            corner, own = lower_inverse(term.corner), inverse[span.start :, span]
-            weights = times_lower(root[:, span.start :], 2 * times_lower(own, corner))
-            learned = np.eye(len(corner)) - own.T @ own
-            weights[term.pivots] -= times_lower(times_lower(learned, corner).T, corner)
-            for tangent in tangents:
-                tangent.add_traces(weights, out)
+        inverse = lower_inverse(self.woodbury.factor)
+        for term, span in self._spans():
+            later = slice(span.start, None)
+            self._add_term(term, span, vector, root[:, later], inverse[later, span], out)
+        self.local.add_products(vector, out.products)
+        self.local.add_traces(root, out.traces)
         return out
 
-    def products(self, vector: Array) -> Array:
-        out = np.zeros((len(vector), len(self.params)))
-        for (term, span), tangents in zip(self._spans(), self._tangents, strict=True):
-            L = self.woodbury.U[:, span]
-            at_pivots = whiten((vector @ L)[None], term.corner, transposed=True)[0]
-            forward, back = np.zeros_like(out), np.zeros((len(term.pivots), out.shape[1]))
-            for tangent in tangents:
-                tangent.add_products(at_pivots, forward)
-                tangent.transpose().add_products(vector, back)
-            out += forward + L @ whiten((back - forward[term.pivots]).T, term.corner).T
-        self.local.add_products(vector, out)
-        return out
+    def _add_term(
+        self, term: LowRank, span: slice, vector: Array, root: Array, own: Array, out: Derivatives
+    ) -> None:
+        """Add one term's derivatives, a few rows of dK_nm at a time. ``root @ own`` is K^-1 L."""
+        X, L, corner = self.model.X, self.woodbury.U[:, span], lower_inverse(term.corner)
+        at_pivots = whiten((vector @ L)[None], term.corner, transposed=True)[0]
+        forward, back = np.zeros_like(out.products), np.zeros((len(corner), len(self.params)))
+        # In the trace, the weights of dK_nm are 2 K^-1 P, less P' K^-1 P at the pivots.
+        to_weights, learned = 2 * times_lower(own, corner), np.eye(len(corner)) - own.T @ own
+        among_pivots = times_lower(times_lower(learned, corner).T, corner)
+        for rows in chunks(len(X), _TEMPORARIES * len(corner)):
+            weights = times_lower(root[rows], to_weights)
+            here = (rows.start <= term.pivots) & (term.pivots < rows.stop)
+            weights[term.pivots[here] - rows.start] -= among_pivots[here]
+            for tangent in term.term.gram(self.params, X[rows], X[term.pivots], True).tangents:
+                tangent.add_traces(weights, out.traces)
+                tangent.add_products(at_pivots, forward[rows])
+                tangent.transpose().add_products(vector[rows], back)
+        out.products[:] += forward + L @ whiten((back - forward[term.pivots]).T, term.corner).T
 
     @property
     def n_anchors(self) -> int:
