@@ -64,4 +64,4 @@ STRICT = Accuracy()
 EXACT = Accuracy(small_tolerance=1e-9)
 #: For the default kernel. These move no effect by a tenth of its standard error, and make every
 #: later question several times faster.
-QUICK = Accuracy(400, 1500, large_tolerance=0.3, tolerable_share=0.02)
+QUICK = Accuracy(400, 1500, large_tolerance=0.1, tolerable_share=0.02)

@@ -18,7 +18,7 @@ from .local import Cross, LocalCovariance
 from .low_rank import LowRank
 
 # An average's prior variance beyond the low-rank part is estimated from this many of its rows:
-# first from a few, and from many only if its error is more than a negligible share of the whole.
+# first from a few, and from many only if it is more than a negligible share of the whole.
 _THINNED_SIZES = (64, 384, 2048)
 _NEGLIGIBLE_SHARE = 0.02
 # Arrays of the size of a term's derivative that should share the cache.
@@ -132,17 +132,11 @@ class StructuredSolver(Solver):
         shared = functional.only(self.model.shared)
         node = shared.seen(self.model.shared)
         key = self.model.radii(functional.points[0], node)
-        missed, fewer = np.zeros(groups.n_groups), _THINNED_SIZES[0] // 2
         for most in _THINNED_SIZES:
             rows, thinned = groups.thinned(most, key)
             covered = row_norms(self.explained(self.project(shared[rows], thinned))[0])
-            before, missed = (
-                missed,
-                shared[rows].sum_variances(node, self.params, thinned) - covered,
-            )
-            # What thinning adds is in inverse proportion to the rows, and less than the whole.
-            excess, fewer = np.abs(missed - before) * fewer / (most - fewer), most
-            if len(rows) == len(functional) or np.all(excess <= _NEGLIGIBLE_SHARE * rest):
+            missed = shared[rows].sum_variances(node, self.params, thinned) - covered
+            if len(rows) == len(functional) or np.all(missed <= _NEGLIGIBLE_SHARE * rest):
                 break
         return np.maximum(missed, 0.0)
 
