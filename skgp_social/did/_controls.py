@@ -166,9 +166,8 @@ class Controls(Engine):
     def _departures(self) -> Array:
         """How far each cell's prediction departs from parallel trends."""
         paths, untreated = self.paths, self.timing.untreated
-        levels = np.sum(paths.net(paths.centred) * untreated, axis=1) / untreated.sum(axis=1).clip(
-            1
-        )
+        counts = paths.patterns.seen.sum(axis=1).clip(1)[paths.patterns.of_unit]
+        levels = np.einsum("it,it->i", paths.net(paths.centred), untreated) / counts
         return (paths.filled - levels[:, None]) * ~untreated
 
     def contrasts(self, rows: Indices, groups: Groups) -> Contrasts:

@@ -46,11 +46,17 @@ class Patterns:
 
     def apply(self, matrices: Array, grids: Array) -> Array:
         """Multiply the paths in `grids` (any, n_units, n_periods) by their patterns' matrices."""
-        out = np.empty_like(grids)
-        for matrix, units in zip(matrices, self.members or (), strict=False):
-            out[:, units] = grids.take(units, axis=1) @ matrix.T
-        for some in () if self.members else chunks(len(self.of_unit), matrices[0].size):
-            out[:, some] = (matrices[self.of_unit[some]] @ grids[:, some, :, None])[..., 0]
+        if self.members is None:
+            out = np.empty_like(grids)
+            for some in chunks(len(self.of_unit), matrices[0].size):
+                out[:, some] = (matrices[self.of_unit[some]] @ grids[:, some, :, None])[..., 0]
+            return out
+        # Picking units out costs more than their product, so the commonest pattern goes over all.
+        commonest, *others = np.argsort([-len(units) for units in self.members])
+        out = grids @ matrices[commonest].T
+        for pattern in others:
+            units = self.members[pattern]
+            out[:, units] = grids.take(units, axis=1) @ matrices[pattern].T
         return out
 
     def sums(self, grids: Array, weights: Array) -> Array:
@@ -60,7 +66,7 @@ class Patterns:
 
     def total(self, matrices: Array, weights: Array) -> Array:
         """Sum the units' matrices with these `weights`."""
-        return np.tensordot(np.bincount(self.of_unit, weights, len(matrices)), matrices, 1)
+        return np.einsum("p,pst->st", np.bincount(self.of_unit, weights, len(matrices)), matrices)
 
 
 @dataclass(frozen=True)

@@ -62,9 +62,8 @@ class Timing:
             f"A grid of {shape[0]:,} units by {shape[1]:,} periods",
             "Aggregate to fewer periods",
         )
-        is_treated, (treated, other) = read_treatment(design), np.zeros((2, *shape), bool)
-        treated[units[is_treated], periods[is_treated]] = True
-        other[units[~is_treated], periods[~is_treated]] = True
+        other, treated = statuses = np.zeros((2, *shape), bool)
+        statuses.put((read_treatment(design) * shape[0] + units) * shape[1] + periods, True)
         if (treated & other).any():
             raise ValueError(
                 f"In {np.sum(treated & other):,} periods of some unit, only part of the rows are "
@@ -146,4 +145,6 @@ def _treated_level(design: Design, is_last: Mask, labels: np.ndarray, column: Co
 
 def _latest(flags: Mask) -> Indices:
     """Return each cell's latest flagged period, up to its own; or -1."""
-    return np.maximum.accumulate(np.where(flags, np.arange(flags.shape[1]), -1), axis=1)
+    return (
+        np.maximum.accumulate(flags * np.arange(1, flags.shape[1] + 1, dtype=np.int32), axis=1) - 1
+    )

@@ -1,5 +1,6 @@
 """Maximise a function of bounded hyperparameters by Newton steps in a trust region."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ _NEAR_ENOUGH = 0.1
 _DAMPINGS = 0.8 ** np.arange(120)[:, None]
 # A curvature below this is rounding error.
 _FLAT = 1e-10
+_TINY = np.finfo(float).tiny
 # An update keeps this share of the curvature along a step (Nocedal and Wright, procedure 18.2).
 _LEAST_CURVATURE_KEPT = 0.2
 
@@ -78,15 +80,16 @@ def newton(
     recent: list[tuple[Array, Array]] = []
     for _ in range(_MAX_NEWTON_STEPS):
         enough = max(least_gain, _GAIN_PER_ERROR * point.error)
-        if _step(point, curvature, bounds, _LARGEST_RADIUS)[1] < enough:
+        model = _Quadratic(point, curvature, bounds)
+        if model.step(_LARGEST_RADIUS)[1] < enough:
             is_fine = point.exact or min(error / _NEARLY_FINEST, point.error) <= finest
             if is_fine or point.error > error:
-                last = _step(point, curvature, bounds, min(radius, BLIND_RADIUS))[0]
+                last = model.step(min(radius, BLIND_RADIUS))[0]
                 return point._replace(theta=point.theta + last), True
             error = finest
             point = objective(point.theta, error)
             continue
-        step, expected = _step(point, curvature, bounds, radius)
+        step, expected = model.step(radius)
         trial_error = min(max(_tolerance(max(expected, 0.0)), finest), error)
         length = float(np.linalg.norm(step))
         try:
@@ -144,9 +147,8 @@ def lbfgs(
         },
     )
     # A line search also gives up at the maximum itself, once rounding hides what is left.
-    return best, result.success or _step(best, best.curvature, bounds, _NEAR_ENOUGH)[
-        1
-    ] < _NEAR_ENOUGH
+    left = _Quadratic(best, best.curvature, bounds).step(_NEAR_ENOUGH)[1]
+    return best, result.success or left < _NEAR_ENOUGH
 
 
 def _tolerance(gain: float) -> float:
@@ -157,30 +159,35 @@ def _tolerance(gain: float) -> float:
     return _ERROR_PER_GAIN * gain + _ERROR_PER_ROOT * gain**0.5
 
 
-def _step(point: Point, curvature: Array, bounds: Array, radius: float) -> tuple[Array, float]:
-    """Maximise the quadratic model within `radius` and the bounds; also return its gain."""
-    lower, upper = (bounds - point.theta[:, None]).T
-    step, free = np.zeros(len(lower)), np.ones(len(lower), bool)
-    while free.any():
-        pull = (point.gradient - curvature @ (step * ~free))[free]
-        step[free] = _damped_newton(curvature[np.ix_(free, free)], pull, radius)
-        outside = (step < lower) | (step > upper)
-        if not outside.any():
-            break
-        # Pin the bound that the step meets first, and let the others adapt to that.
-        reach = np.divide(step.clip(lower, upper), step, out=np.ones_like(step), where=outside)
-        first = reach.argmin()
-        step[first], free[first] = step.clip(lower, upper)[first], False
-    return step, float(step @ (point.gradient - 0.5 * curvature @ step))
+class _Quadratic:
+    """The model of the objective around a `point`, within the `bounds`."""
+
+    def __init__(self, point: Point, curvature: Array, bounds: Array) -> None:
+        self.gradient, self.curvature = point.gradient, curvature
+        self.lower, self.upper = bounds.T - point.theta
+        self.spectrum = np.linalg.eigh(curvature)
+
+    def step(self, radius: float) -> tuple[Array, float]:
+        """Return the best step within `radius`, and its gain."""
+        step = _damped_newton(*self.spectrum, self.gradient, radius)
+        free = np.ones(len(step), bool)
+        while (outside := (step < self.lower) | (step > self.upper)).any():
+            # Pin the bound that the step meets first, and let the others adapt to that.
+            inside = step.clip(self.lower, self.upper)
+            first = np.divide(inside, step, out=np.ones_like(step), where=outside).argmin()
+            step[first], free[first] = inside[first], False
+            pull = (self.gradient - self.curvature @ (step * ~free))[free]
+            step[free] = _damped_newton(
+                *np.linalg.eigh(self.curvature[free][:, free]), pull, radius
+            )
+        return step, float(step @ (self.gradient - 0.5 * self.curvature @ step))
 
 
-def _damped_newton(curvature: Array, gradient: Array, radius: float) -> Array:
+def _damped_newton(values: Array, vectors: Array, gradient: Array, radius: float) -> Array:
     """Solve ``(curvature + damping I) step = gradient``, damped just enough to fit `radius`."""
-    values, vectors = np.linalg.eigh(curvature)
-    pull = gradient @ vectors
-    dampings = (np.linalg.norm(gradient) / radius + np.finfo(float).tiny) * _DAMPINGS
-    steps = pull / (np.maximum(values, _FLAT) + dampings)
-    return vectors @ steps[max(np.count_nonzero(np.linalg.norm(steps, axis=1) <= radius) - 1, 0)]
+    dampings = (math.sqrt(gradient @ gradient) / radius + _TINY) * _DAMPINGS
+    steps = gradient @ vectors / (np.maximum(values, _FLAT) + dampings)
+    return vectors @ steps[max(np.count_nonzero(np.vecdot(steps, steps) <= radius**2) - 1, 0)]
 
 
 def _secant_update(curvature: Array, step: Array, change: Array) -> Array:

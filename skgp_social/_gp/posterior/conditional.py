@@ -94,8 +94,8 @@ class Posterior:
 
     def means(self, functional: Functional) -> Array:
         """Return each row's posterior mean."""
-        projections = map(self.solver.project, self._split(functional))
-        return np.concatenate([self.mean(projection) for projection in projections])
+        parts = self._split(functional)
+        return np.concatenate([self.solver.means(part, self.fit) for part in parts])
 
     def rows(self, functional: Functional) -> JointEstimates:
         """Estimate the functional at each row."""

@@ -190,6 +190,13 @@ class Solver(ABC):
             )
         return self._projection(anchored, basis, self.local.cross(functional, groups))
 
+    def means(self, functional: Functional, fit: Conditioned) -> Array:
+        """Return each row's posterior mean, which takes far less than its projection."""
+        of_basis = fit.beta[len(fit.beta) - functional.basis.shape[1] :]
+        shared = self.anchor_covariance(functional) @ self.anchor_coefficients(fit)
+        own = self.local.cross(functional, None).times(fit.alpha[:, None])[:, 0]
+        return functional.basis @ of_basis + shared + own
+
     def for_keeping(self) -> Self:
         """Return this solver with whatever repeated questions need worked out in advance."""
         return replace(self, kept_blocks=tuple(self.inverse_blocks()))
@@ -240,6 +247,10 @@ class Solver(ABC):
     @abstractmethod
     def anchor_covariance(self, functional: Functional) -> Array:
         """Return the shared terms' covariance between `functional` and the anchors."""
+
+    @abstractmethod
+    def anchor_coefficients(self, fit: Conditioned) -> Array:
+        """Return what `anchor_covariance` is multiplied by in the posterior mean."""
 
     @abstractmethod
     def _projection(self, anchored: Array, basis: Array, local: Cross) -> Projection:

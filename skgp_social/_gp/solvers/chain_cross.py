@@ -1,6 +1,7 @@
 """The covariance of functionals with a Markov chain, through the states to either side of them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -110,7 +111,7 @@ class ChainCross(Cross):
         shape = len(rows), size * len(self.chain.scale)
         return self.sums @ sparse.csr_array((loadings.ravel(), columns.ravel(), starts), shape)
 
-    @property
+    @cached_property
     def support(self) -> Sparse:
         has_before = self.before.any(axis=1)
         touches = np.where(has_before | self.after.any(axis=1), 1.0, 0.0)

@@ -15,7 +15,7 @@ from ..._typing import Array, Indices, Sparse
 from ...kernels._calculus import Tangent
 from ..functional import Functional
 from ..model import Batch, Model
-from .base import Derivatives, Projection, Solver, Woodbury
+from .base import Conditioned, Derivatives, Projection, Solver, Woodbury
 from .blocks import BlockCovariance
 from .local import Cross, LocalCovariance
 
@@ -74,6 +74,9 @@ class DenseSolver(Solver):
 
     def anchor_covariance(self, functional: Functional) -> Array:
         return functional.cross(self.model.shared, self.params, self.model.X)
+
+    def anchor_coefficients(self, fit: Conditioned) -> Array:
+        return fit.alpha
 
     def _projection(self, anchored: Array, basis: Array, local: Cross) -> Projection:
         return Projection(basis, local, anchored)

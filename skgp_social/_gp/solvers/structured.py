@@ -13,7 +13,7 @@ from ..._resources import chunks
 from ..._typing import Array
 from ...kernels._nodes import sum_of
 from ..functional import Functional
-from .base import Derivatives, Projection, Solver, Woodbury
+from .base import Conditioned, Derivatives, Projection, Solver, Woodbury
 from .local import Cross, LocalCovariance
 from .low_rank import LowRank
 
@@ -114,6 +114,12 @@ class StructuredSolver(Solver):
             out[:, span] = functional.cross(
                 sum_of(term.term), self.params, self.model.X[term.pivots]
             )
+        return out
+
+    def anchor_coefficients(self, fit: Conditioned) -> Array:
+        out = np.empty(self.n_anchors)
+        for term, span in self._spans():
+            out[span] = whiten(fit.beta[span], term.corner, transposed=True)
         return out
 
     def _projection(self, anchored: Array, basis: Array, local: Cross) -> Projection:
