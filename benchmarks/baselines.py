@@ -7,12 +7,15 @@ their standard errors. A figure adds the time to draw empty axes.
 import subprocess
 from typing import NamedTuple
 
+import diff_diff
 import matplotlib.pyplot as plt
 import pandas as pd
 import peers
 from calls import SOME_ROWS
 from did_speed import peers as did_peers
+from did_speed import with_onsets
 from harness import timed
+from scipy.linalg import cho_solve
 from sklearn.base import is_classifier
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 
@@ -56,7 +59,14 @@ def sklearn_times(case, most_seconds):
     fitting = Baseline(seconds, "scikit-learn", stopped=not ended)
     model = kind(kernel, optimizer=None).fit(X, y)
     with_error = model.predict_proba if binary else lambda X: model.predict(X, return_std=True)
-    return fitting, *(timed(lambda f=f: f(X), budget=0)[1] for f in (model.predict, with_error))
+    some = X[:SOME_ROWS]
+    jobs = [
+        lambda: model.predict(X),
+        lambda: with_error(X),
+        lambda: binary or model.sample_y(some, 100),
+        lambda: binary or cho_solve((model.L_, True), model.kernel_(X, some)),
+    ]
+    return fitting, *(timed(job, budget=0)[1] for job in jobs)
 
 
 def mgcv_times(case, most_seconds):
@@ -72,7 +82,7 @@ def mgcv_times(case, most_seconds):
         # R needs some seconds to start, and mgcv.R repeats whatever is quick.
         fitting, *predicting = peers.mgcv(*arguments, timeout=3 * most_seconds + 30)
     except subprocess.TimeoutExpired:
-        return Baseline(most_seconds, "mgcv", stopped=True), float("inf"), float("inf")
+        return Baseline(most_seconds, "mgcv", stopped=True), *4 * [float("inf")]
     return Baseline(fitting, "mgcv"), *predicting
 
 
@@ -81,7 +91,7 @@ def panel(case, our_fit):
     share_drawn = case.X["id"].isin(case.X["id"].unique()[:6]).mean()
     in_sklearn = not isinstance(case.model, PanelGPCountRegressor | PanelGPOrdinalClassifier)
     for times in (sklearn_times, mgcv_times) if in_sklearn else (mgcv_times,):
-        fitting, one, with_error = times(case, PATIENCE * our_fit)
+        fitting, one, with_error, draws, weights = times(case, PATIENCE * our_fit)
         own = {
             "slope at six horizons": 12 * with_error,
             "components": 3 * with_error,
@@ -89,8 +99,8 @@ def panel(case, our_fit):
             "response curve plot": 25 * with_error + figure,
             "unit trends plot": 6 * figure + share_drawn * with_error,
             "second difference": 4 * with_error,
-            "sample_y": with_error * SOME_ROWS / len(case.y),
-            "outcome weights": with_error * SOME_ROWS / len(case.y),
+            "sample_y": draws,
+            "outcome weights": weights,
         }
         found.append(
             priced(fitting.peer, one, with_error, len(case.model.marginal_effects()))
@@ -124,10 +134,21 @@ def policy(case, _):
     """The package diff-diff has one fit for each question, and the faster estimator counts."""
     jobs = [job for name, job in did_peers(case.X, case.y) if name != "synthetic"]
     once = min(timed(job)[1] for job in jobs)
-    own = ["fit", "predict", "effects", "event study", "counterfactual", "summary"]
-    seconds = dict.fromkeys(own, once) | {
-        "robustness": len(case.model.robustness()) * once,
-        "event study plot": once + timed(empty_figure)[1],
+    arguments = with_onsets(case.X, case.y), "y", "unit", "time", "onset"
+
+    def aggregated(*kinds, **options):
+        fit = diff_diff.CallawaySantAnna(**options).fit(*arguments)
+        return [fit.aggregate(kind) for kind in kinds]
+
+    # Its simultaneous band, like ours, comes from draws.
+    events = timed(lambda: aggregated("event_study", n_bootstrap=999, seed=0))[1]
+    checks = case.model.robustness()
+    n_placebos = checks["detail"].str.extract(r"(\d+) draws")[0].astype(float).sum()
+    seconds = dict.fromkeys(["fit", "predict", "effects", "counterfactual"], once) | {
+        "event study": events,
+        "event study plot": events + timed(empty_figure)[1],
+        "summary": timed(lambda: aggregated("group", "event_study"))[1],
+        "robustness": (len(checks) - 1 + n_placebos) * once,
     }
     return {call: Baseline(value, "diff-diff") for call, value in seconds.items()}
 

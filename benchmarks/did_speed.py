@@ -13,11 +13,15 @@ from skgp_social import GPDifferenceInDifferences
 from skgp_social.datasets import make_did
 
 
+def with_onsets(X, y):
+    onset = X["time"].where(X["treated"] == 1).groupby(X["unit"]).transform("min").fillna(0)
+    return X.assign(y=y, onset=onset.astype(int), ever=1 * (onset > 0))
+
+
 def peers(X, y):
     """Synthetic DiD takes one date of adoption, so it gets the last cohort and the controls."""
-    onset = X["time"].where(X["treated"] == 1).groupby(X["unit"]).transform("min").fillna(0)
-    data = X.assign(y=y, onset=onset.astype(int), ever=1 * (onset > 0))
-    arguments = data, "y", "unit", "time", "onset"
+    data = with_onsets(X, y)
+    onset, arguments = data["onset"], (data, "y", "unit", "time", "onset")
     yield "Callaway and Sant'Anna", lambda: diff_diff.CallawaySantAnna().fit(*arguments)
     yield "imputation", lambda: diff_diff.ImputationDiD().fit(*arguments)
     if len(X) <= 10_000:

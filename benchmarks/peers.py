@@ -54,7 +54,7 @@ def run_r(script, tables, *arguments, timeout=None):
 
 
 def mgcv(X, y, formula, *family, timeout=None):
-    """Return the CPU seconds of mgcv's ``fit``, ``predict`` and ``predict_with_error``."""
+    """Return the CPU seconds of mgcv's ``fit``, and of the later calls that mgcv.R names."""
     return run_r("mgcv.R", [X.assign(y=y * 1)], formula, *family, timeout=timeout).iloc[0]
 
 
