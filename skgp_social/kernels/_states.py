@@ -77,6 +77,11 @@ class StateSpace:
         reader = np.eye(edges[-1])[edges[:-1]].sum(axis=0)
         return cls(tuple(terms), reader, drift, block_diag(*covariances), np.array(rates))
 
+    @property
+    def with_value(self) -> Array:
+        """The covariance of the state with the sum of the terms."""
+        return self.covariance @ self.reader
+
     def transitions(self, gaps: Array) -> Array:
         """Return ``expm(gap * drift)`` for each of the `gaps`, or zero if it is infinite."""
         finite = np.isfinite(gaps)

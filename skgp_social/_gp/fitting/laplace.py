@@ -58,7 +58,9 @@ class LaplaceLogPosterior(LogPosterior):
 
     def posterior(self, theta: Array, tolerance: float, weights: Array | None = None) -> Posterior:
         """Return the Gaussian approximation; sampling `weights` multiply the log likelihood."""
-        return self._mode(theta, tolerance, False, 1.0 if weights is None else weights)[0]
+        found = self._mode(theta, tolerance, False, 1.0 if weights is None else weights)[0]
+        self.factorise.keep_pivots()
+        return found
 
     def refined(self, posterior: Posterior, theta: Array, weights: Array | None) -> Posterior:
         """Move from the mode to the variational Gaussian (Opper and Archambeau 2009).

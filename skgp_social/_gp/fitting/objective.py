@@ -63,6 +63,7 @@ class LogPosterior:
     def posterior(self, theta: Array, tolerance: float, weights: Array | None = None) -> Posterior:
         """Condition on `y` at these hyperparameters, with any sampling `weights`."""
         solver = self.factorise(self.kernel_params(theta), tolerance, weights=weights)
+        self.factorise.keep_pivots()
         return Posterior(solver, Observations(self.y, weights), solver.condition(self.y))
 
     def refined(self, posterior: Posterior, theta: Array, weights: Array | None) -> Posterior:
@@ -74,8 +75,10 @@ class LogPosterior:
         evidence = self._evidence(theta, tolerance)
         if self.report:
             self.report(evidence.value)
+        value = evidence.value + self.prior.log_density(theta)
+        self.factorise.keep_pivots(value)
         return evidence._replace(
-            value=evidence.value + self.prior.log_density(theta),
+            value=value,
             gradient=evidence.gradient + self.prior.gradient(theta),
             curvature=evidence.curvature + np.diag(self.prior.precision),
         )

@@ -4,7 +4,7 @@ All units form one chain, which forgets its state between them. The recursions a
 are those of Durbin and Koopman (2012), sections 4.3, 4.4 and 7.3.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ import numpy as np
 from ..._arrays.groups import Groups
 from ..._arrays.linalg import row_norms
 from ..._arrays.recurrences import lyapunov_sequence, riccati_sequence
-from ..._arrays.transfer import Transfer
+from ..._arrays.transfer import Transfer, few_columns
 from ..._resources import chunks, require_memory
 from ..._typing import Array
 from ...kernels._states import StateSpace
@@ -28,10 +28,6 @@ from .local import Cross, LocalCovariance
 _COPIES_PER_STATE = 12
 # A cross-covariance runs along the whole chain, so questions come in at most this many pieces.
 _MOST_PIECES = 4
-# With fewer vectors at a time, the time goes into reading the filter's matrices again.
-_FEWEST_COLUMNS = 32
-# Copies of those vectors that should share the cache.
-_TEMPORARIES = 4
 
 
 @dataclass(frozen=True)
@@ -71,22 +67,17 @@ class Chain(LocalCovariance):
 
     def solve(self, right: Array) -> Array:
         out = np.empty(right.shape)
-        for some in _few_columns(right):
+        for some in few_columns(right):
             weighted = self._prediction_errors(right[:, some])
             weighted /= (self.scale * self.variances)[:, None]
             np.subtract(weighted, self.filter.transposed_times(weighted), out=out[:, some])
         return out
 
     def multiply(self, right: Array) -> Array:
-        out = self.noise.multiply(right)
-        for some in self.prior.column_chunks(right.shape[1]):
-            out[:, some] += (self.scale * self.prior.multiply(right[:, some].T)).T
-        return out
+        return self.noise.multiply(right) + self.scale[:, None] * self.prior.multiply(right)
 
     def innovations(self, right: Array) -> Array:
-        errors = np.hstack(
-            [self._prediction_errors(right[:, some]) for some in _few_columns(right)]
-        )
+        errors = np.hstack([self._prediction_errors(right[:, some]) for some in few_columns(right)])
         return errors / np.sqrt(self.scale * self.variances)[:, None]
 
     def _prediction_errors(self, right: Array) -> Array:
@@ -117,8 +108,8 @@ class Chain(LocalCovariance):
         spread = steps[..., None] * (self.predicted - states.covariance)
         of_rate = 2 * np.einsum("ij,ji->i", states.drift, np.einsum("nik,njk->ij", spread, N))
         of_variance = np.einsum("nij,nij->i", N, prior.added)
-        for some in _few_columns(root):
-            out -= prior.traces(root[:, some] * np.sqrt(self.scale)[:, None], len(out))
+        for some in few_columns(root):
+            prior.subtract_traces(root[:, some] * np.sqrt(self.scale)[:, None], out)
         for entry in states.terms:
             out[entry.amplitudes] += of_variance[entry.part].sum()
             out[entry.length_scales] -= of_rate[entry.part].sum()
@@ -171,10 +162,6 @@ def factor_chain(
     kalman = Transfer.of(F - arriving[:, :, None] * reader, arriving, reader[None])
     total = float(np.log(scale * variances).sum())
     return Chain(model, params, total, scale, prior, noise, predicted, variances, gains, kalman)
-
-
-def _few_columns(matrix: Array) -> Iterator[slice]:
-    return chunks(matrix.shape[1], _TEMPORARIES * len(matrix), _FEWEST_COLUMNS)
 
 
 def _next(matrices: Array) -> Array:

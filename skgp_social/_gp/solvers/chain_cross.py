@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ..._arrays.groups import Groups
 from ..._arrays.linalg import row_norms
+from ..._arrays.recurrences import Recurrence
 from ..._resources import chunks
 from ..._typing import Array, Indices, Sparse
 from ...kernels._states import StateSpace
@@ -59,7 +60,7 @@ class Readings(NamedTuple):
         entries = self.sums.sorted_indices().tocoo()
         cells = entries.row * (self.units.max() - self.units.min() + 1) + self.units[entries.col]
         chain = ChainPrior.of(replace(states, reader=self.reader), cells, self.times[entries.col])
-        products = entries.data * chain.multiply(entries.data[None])[0]
+        products = entries.data * chain.multiply(entries.data[:, None])[:, 0]
         return np.bincount(entries.row, products, self.sums.shape[0]).astype(float)
 
 
@@ -103,6 +104,11 @@ class ChainCross(Cross):
     def _next(self) -> Indices:
         return (self.last + 1) % len(self.chain.scale)
 
+    @property
+    def _neighbour(self) -> Indices:
+        """A row of each reading's own unit, if it has any."""
+        return np.where(self.before.any(axis=1), self.last, self._next)
+
     def _on_states(self, rows: Indices, loadings: Array) -> Sparse:
         """Return the functionals' loadings on all states, given the readings' at these `rows`."""
         size = loadings.shape[1]
@@ -113,9 +119,8 @@ class ChainCross(Cross):
 
     @cached_property
     def support(self) -> Sparse:
-        has_before = self.before.any(axis=1)
-        touches = np.where(has_before | self.after.any(axis=1), 1.0, 0.0)
-        places = np.arange(len(touches)), np.where(has_before, self.last, self._next)
+        touches = np.where(self.before.any(axis=1) | self.after.any(axis=1), 1.0, 0.0)
+        places = np.arange(len(touches)), self._neighbour
         shape = len(touches), len(self.chain.scale)
         return abs(self.sums) @ sparse.csr_array((touches, places), shape)
 
@@ -124,22 +129,18 @@ class ChainCross(Cross):
         return replace(self, sums=self.sums[rows], functional=functional)
 
     def times(self, right: Array) -> Array:
-        prior, out = self.chain.prior, np.empty((self.sums.shape[0], right.shape[1]))
-        if len(out) < right.shape[1]:  # Whichever side has fewer vectors passes along the chain.
-            pieces = (
-                self.of(some).toarray() for some in chunks(len(out), len(right), _FEWEST_AT_ONCE)
-            )
-            return np.vstack([cross @ right for cross in pieces])
-        before, after = (
-            self._on_states(self.last, self.before),
-            self._on_states(self._next, self.after),
-        )
-        for some in prior.column_chunks(right.shape[1]):
-            vectors = self.chain.scale * right[:, some].T
-            earlier, later = prior.earlier_sums(vectors), prior.later_sums(vectors)
-            out[:, some] = before @ earlier.reshape(len(vectors), -1).T
-            out[:, some] += after @ later.reshape(len(vectors), -1).T
-        return out
+        chain, n_sums = self.chain, self.sums.shape[0]
+        if n_sums < right.shape[1]:  # Whichever side has fewer vectors passes along the chain.
+            pieces = chunks(n_sums, len(right), _FEWEST_AT_ONCE)
+            return np.vstack([self.of(some).toarray() @ right for some in pieces])
+        used = np.unique(self.sums.indices)
+        sums = self.sums[:, used] * chain.scale[self._neighbour[used]]
+
+        def side(rows: Indices, readers: Array, later: bool) -> Array:
+            parts = chain.prior.one_sided(right, rows[used], readers[used], later)
+            return np.hstack([sums @ part for part in parts])
+
+        return side(self.last, self.before, False) + side(self._next, self.after, True)
 
     def toarray(self) -> Array:
         if self.functional is None:
@@ -165,9 +166,11 @@ class ChainCross(Cross):
         prior, shape = self.chain.prior, (self.sums.shape[0], len(self.chain.scale), -1)
         before = self._on_states(self.last, self.before).toarray().reshape(shape)
         after = self._on_states(self._next, self.after).toarray().reshape(shape)
-        with_own = prior.states.covariance @ prior.states.reader
-        earlier = prior.read(prior.recurrence.backward(before), with_own)
-        return self.chain.scale * (earlier + prior.read(prior.recurrence.forward(after)))
+        recurrence, states = Recurrence.of(prior.transitions), prior.states
+        earlier = np.tensordot(recurrence.backward(before), states.with_value, 1)
+        return self.chain.scale * (
+            earlier + np.tensordot(recurrence.forward(after), states.reader, 1)
+        )
 
     def explained(self) -> Array:
         return self.chain.innovations(self.toarray().T).T / np.sqrt(self.chain.scale)

@@ -1,4 +1,4 @@
-"""Products with the covariance K of a Markov chain, by one pass in each direction."""
+"""Products with the covariance K of a Markov chain, and with its derivatives."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,16 +8,15 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..._arrays.recurrences import Recurrence, transformed
-from ..._arrays.transfer import Transfer
-from ..._resources import chunks
-from ..._typing import Array
+from ..._arrays.recurrences import transformed
+from ..._arrays.transfer import Transfer, few_columns
+from ..._typing import Array, Indices
 from ...kernels._states import StateSpace, gaps_between
 
 
 @dataclass(frozen=True)
 class ChainPrior:
-    """`states` at rows that are sorted by unit and time. Vectors come as the rows of a matrix.
+    """`states` at rows that are sorted by unit and time.
 
     `transitions` and `steps` lead to each row from the one before, and are zero at a unit's first.
     """
@@ -25,64 +24,61 @@ class ChainPrior:
     states: StateSpace
     steps: Array
     transitions: Array
-    recurrence: Recurrence
 
     @classmethod
     def of(cls, states: StateSpace, units: Array, times: Array) -> Self:
         """Lay the states along these rows."""
         gaps = gaps_between(units, times)
-        transitions = states.transitions(gaps)
-        return cls(
-            states, np.where(gaps < np.inf, gaps, 0), transitions, Recurrence.of(transitions)
-        )
+        return cls(states, np.where(gaps < np.inf, gaps, 0), states.transitions(gaps))
 
     @cached_property
     def added(self) -> Array:
         """The covariance that each step adds to the state."""
         return self.states.covariance - transformed(self.states.covariance, self.transitions)
 
-    def column_chunks(self, n_vectors: int) -> Iterator[slice]:
-        """Slice some vectors into as many as can pass along the chain at once."""
-        return chunks(n_vectors, len(self.steps) * len(self.states.reader))
-
-    def spread(self, vectors: Array, direction: Array | None = None) -> Array:
-        """Return states that are the entries of `vectors` times a `direction`, or the reader."""
-        direction = self.states.reader if direction is None else direction
-        out = np.zeros((*vectors.shape, len(direction)))
-        for i in np.flatnonzero(direction):
-            np.multiply(vectors, direction[i], out=out[..., i])
+    def multiply(self, right: Array) -> Array:
+        """Return ``K @ right``."""
+        out = self.states.reader @ self.states.with_value * right
+        for some in few_columns(right):
+            out[:, some] += self._lower.symmetric_times(right[:, some])
         return out
 
-    def read(self, states: Array, direction: Array | None = None) -> Array:
-        """Return the states' products with a `direction`, or with the reader."""
-        return np.tensordot(states, self.states.reader if direction is None else direction, 1)
+    def one_sided(
+        self, right: Array, rows: Indices, readers: Array, later: bool
+    ) -> Iterator[Array]:
+        """Yield what some `readers` see at their `rows`, for a few columns of `right` at a time.
 
-    def earlier_sums(self, vectors: Array, inclusive: bool = True) -> Array:
-        """Return each state's covariance with the rows up to it, weighted by the `vectors`."""
-        with_own = self.states.covariance @ self.states.reader
-        sums = self.recurrence.forward(self.spread(vectors, with_own))
-        return sums if inclusive else np.subtract(sums, self.spread(vectors, with_own), out=sums)
+        That is the state's covariance with the rows up to it; or how the rows from it on, the
+        `later` ones, depend on it. Either is summed with the weights in the column.
+        """
+        F, own = self.transitions, self.states.with_value
+        if later:
+            F, own = np.roll(F.mT[::-1], 1, axis=0), self.states.reader
+            right, rows = right[::-1], len(F) - 1 - rows
+        from_others = _system(F, own, np.eye(len(own))).at(rows, readers)
+        for some in few_columns(right):
+            yield from_others(right[:, some]) + (readers @ own)[:, None] * right[rows, some]
 
-    def later_sums(self, vectors: Array) -> Array:
-        """Return how the rows from each on, weighted by the `vectors`, depend on its state."""
-        return self.recurrence.backward(self.spread(vectors))
+    def add_products(self, vector: Array, out: Array) -> None:
+        """Add ``dK @ vector`` to each hyperparameter's column of `out`."""
+        self._add(self._tangents.symmetric_times(vector[:, None]), vector, out)
 
-    def multiply(self, vectors: Array) -> Array:
-        """Return ``vectors @ K``."""
-        earlier = self.read(self.earlier_sums(vectors, inclusive=False))
-        return earlier + self.read(
-            self.later_sums(vectors), self.states.covariance @ self.states.reader
-        )
+    def subtract_traces(self, root: Array, out: Array) -> None:
+        """Take ``trace(root' dK root)`` from each hyperparameter's entry of `out`."""
+        self._add(-2 * self._tangents.traces(root), -np.vdot(root, root), out)
 
-    def traces(self, root: Array, n_slots: int) -> Array:
-        """Return ``trace(root' dK root)`` for each hyperparameter."""
-        terms, own, out = self.states.terms, np.vdot(root, root), np.zeros(n_slots)
-        of_variances, of_rates = 2 * self._tangents.traces(root).reshape(2, len(terms))
-        for entry, of_variance, of_rate in zip(terms, of_variances, of_rates, strict=True):
+    def _add(self, off_diagonal: Array, own: Array | float, out: Array) -> None:
+        """Add sums over the `_tangents`, and `own` times the diagonal, to their hyperparameters."""
+        terms = self.states.terms
+        for i, entry in enumerate(terms):
             variance = self.states.covariance[entry.part.start, entry.part.start]
-            out[entry.amplitudes] += of_variance + own * variance
-            out[entry.length_scales] -= of_rate
-        return out
+            out[..., entry.amplitudes] += (off_diagonal[..., i] + own * variance)[..., None]
+            out[..., entry.length_scales] -= off_diagonal[..., len(terms) + i, None]
+
+    @cached_property
+    def _lower(self) -> Transfer:
+        """K below its diagonal."""
+        return _system(self.transitions, self.states.with_value, self.states.reader[None])
 
     @cached_property
     def _tangents(self) -> Transfer:
@@ -95,19 +91,11 @@ class ChainPrior:
         doubled = np.zeros((len(F), 2 * size, 2 * size))
         doubled[:, :size, :size] = doubled[:, size:, size:] = F
         doubled[:, size:, :size] = self.steps[:, None, None] * F
-        loadings = np.tensordot(doubled[..., :size], states.covariance @ states.reader, 1)
         values = np.eye(size)[[entry.part.start for entry in states.terms]]
-        return Transfer.of(doubled, loadings, block_diag(values, values @ states.drift))
+        own = np.append(states.with_value, np.zeros(size))
+        return _system(doubled, own, block_diag(values, values @ states.drift))
 
-    def add_products(self, vector: Array, out: Array) -> None:
-        """Add ``dK @ vector`` to each hyperparameter's column of `out`."""
-        states, steps = self.states, self.steps[:, None]
-        earlier, later = self.earlier_sums(vector[None], False), self.later_sums(vector[None])
-        earlier_moved = self.recurrence.forward(steps * earlier @ states.drift.T)
-        passed_back = (later - self.spread(vector[None])) * np.roll(steps, -1, axis=0)
-        later_moved = self.recurrence.backward(passed_back @ states.drift)
-        of_variance = (earlier + later @ states.covariance)[0]
-        of_rate = (earlier_moved + later_moved @ states.covariance)[0]
-        for entry in states.terms:
-            out[:, entry.amplitudes] += of_variance[:, [entry.part.start]]
-            out[:, entry.length_scales] -= of_rate[:, [entry.part.start]]
+
+def _system(transitions: Array, own: Array, readers: Array) -> Transfer:
+    """Return the system in which each input adds a multiple of `own` to its step's state."""
+    return Transfer.of(transitions, np.einsum("nij,j->ni", transitions, own), readers)

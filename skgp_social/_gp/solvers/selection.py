@@ -37,8 +37,8 @@ _LEAST_RANK = 30
 class Factoriser:
     """Factorises one model's covariance with the named solver, or with the faster one.
 
-    A term whose rank outgrows the cap keeps the pivots that it had then, so that the evidence
-    stays a smooth function of the hyperparameters. That is the projected-process approximation
+    A term whose rank outgrows the cap can be told to keep its pivots, so that the evidence stays
+    a smooth function of the hyperparameters. That is the projected-process approximation
     (Rasmussen and Williams 2006, section 8.3.4): the variance that the pivots miss is added back
     to every prediction and effect.
 
@@ -66,6 +66,8 @@ class Factoriser:
         self.sweeps: list[Indices] = [
             np.argsort(model.radii(model.X, term)) for term in model.shared.terms
         ]
+        self._capped: dict[int, Indices] = {}
+        self._best = -np.inf
         per_rank = _COPIES_PER_RANK * n / _MEMORY_SHARE
         require_memory(
             per_rank * (_LEAST_RANK + model.basis.shape[1]),
@@ -91,12 +93,22 @@ class Factoriser:
             return factor_structured(local, parts)
         return factor_dense(local, tangents)
 
+    def keep_pivots(self, value: float = np.inf) -> None:
+        """Keep those of the terms that the last call capped, if its `value` is the best so far.
+
+        The pivots of a step that went too far would suit no later point, and make all look worse.
+        """
+        if value >= self._best:
+            self._best = value
+            for i, pivots in self._capped.items():
+                self.sweeps[i] = pivots
+
     def _low_ranks(
         self, local: LocalCovariance, tolerance: float
     ) -> list[tuple[LowRank, Array]] | None:
         """Approximate each shared term; or return None, if the dense solver would be faster."""
         model, precision = self.model, local.inverse_diagonal()
-        parts, left = {}, self.max_rank
+        parts, left, self._capped = {}, self.max_rank, {}
         # Terms that read few columns have low ranks, and leave the rest of the budget to others.
         terms = sorted(enumerate(model.shared.terms), key=lambda entry: len(entry[1].columns))
         for done, (i, term) in enumerate(terms):
@@ -121,7 +133,7 @@ class Factoriser:
             if low_rank.error > allowed:
                 return None
             if low_rank.error > tolerance and L.shape[1] == budget and not self.may_be_dense:
-                self.sweeps[i] = low_rank.pivots
+                self._capped[i] = low_rank.pivots
             parts[i], left = (low_rank, L), left - L.shape[1]
         return [parts[i] for i in sorted(parts)]
 
