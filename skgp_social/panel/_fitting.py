@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._data import Design
-from .._gp.fitting.accuracy import EXACT, QUICK, STRICT, Accuracy
+from .._gp.fitting.accuracy import Accuracy, choose_accuracy
 from .._gp.fitting.hyperpriors import Hyperprior, scaled_hyperprior
 from .._gp.fitting.integration import posterior_draws
 from .._gp.fitting.laplace import LaplaceLogPosterior
@@ -82,7 +82,7 @@ def fit_panel(
         if options.solver != "dense":
             space = replace(space, layout=_for_long_units(space, kernel))
         names = _names(kernel) if isinstance(options.kernel, Kernel) else []
-        accuracy = QUICK if is_default else EXACT if isinstance(options.kernel, Kernel) else STRICT
+        accuracy = choose_accuracy(is_default, isinstance(options.kernel, Kernel))
         search = Search(str(options.optimizer), names, options.verbose, accuracy)
         prepare = partial(
             _objective,

@@ -10,7 +10,7 @@ from skgp_social._gp.fitting.hyperpriors import Hyperprior
 from skgp_social._gp.fitting.objective import LogPosterior
 from skgp_social._gp.fitting.optimizers import Point, newton
 from skgp_social._gp.model import arrange
-from skgp_social._gp.solvers import Factoriser
+from skgp_social._gp.solvers import Factoriser, selection
 from skgp_social._inference import ClusterScores
 from skgp_social.kernels import Columns, UnitIndicator
 from skgp_social.kernels._expression import compile_kernel
@@ -60,3 +60,27 @@ def test_sandwich_of_a_mean_is_the_textbook_one():
     scores, df = ClusterScores.corrected((y - y.mean()) / 12, variances, variances * 11 / 12)
     assert_allclose(scores.T @ scores, y.var(ddof=1) / 12)
     assert_allclose(df, 11)
+
+
+def test_a_step_that_goes_too_far_leaves_the_evidence_elsewhere_as_it_was(monkeypatch):
+    monkeypatch.setattr(selection, "_RANK_CAP", 30)
+    rng = np.random.default_rng(0)
+    X, kernel = rng.normal(size=(300, 2)), 1.0 * RBF([3.0, 3.0]) + WhiteKernel(0.1)
+    y = np.sin(X[:, 0]) + X[:, 1] + 0.3 * rng.normal(size=300)
+    model = arrange(X, X[:, :0], compile_kernel(kernel, X), unit=None, time=None)
+    factorise = Factoriser(model, "structured", most_dense=0)
+    objective = LogPosterior(factorise, y[model.order], Hyperprior.flat(4))
+    before = objective(kernel.theta, 0.1)
+    assert objective(kernel.theta - [0, 4, 0, 0], 0.1).error > 100
+    assert objective(kernel.theta, 0.1).value == before.value
+
+
+def test_a_term_of_few_values_has_sklearns_gradient_alone_and_within_a_power():
+    rng = np.random.default_rng(0)
+    X, y = 1.0 * rng.integers(9, size=(160, 1)), rng.normal(size=160)
+    kernel = 0.5 * Matern(2.0) + (0.7 * RBF(3.0) + 0.2) ** 2 + WhiteKernel()
+    model = arrange(X, X[:, :0], compile_kernel(kernel, X), unit=None, time=None)
+    objective = LogPosterior(Factoriser(model, "dense"), y[model.order], Hyperprior.flat(6))
+    oracle = GaussianProcessRegressor(kernel, optimizer=None, alpha=0).fit(X, y)
+    gradient = oracle.log_marginal_likelihood(kernel.theta, eval_gradient=True)[1]
+    assert_allclose(objective(kernel.theta, 1e-9).gradient, gradient, atol=1e-7)

@@ -8,7 +8,7 @@ from .optimizers import LEAST_GAIN
 
 # The low-rank error of a posterior. Its square root bounds the error of an estimate, as a share of
 # its standard error. The bound is very loose for averages.
-_TOLERANCE = 1e-4
+_TOLERANCE, _EXACT_TOLERANCE = 1e-4, 1e-9
 # The more rows, the less a step of the same gain moves any estimate, and the more it costs. So the
 # least gain grows with this power of the rows, up to a limit.
 _LOOSENING_POWER, _LOOSEST_GAIN = 4, 0.1
@@ -58,10 +58,12 @@ class Accuracy(NamedTuple):
         return Factoriser(model, solver, self.most_small_rows if caps else MOST_DENSE_ROWS)
 
 
-#: For the linear models.
-STRICT = Accuracy()
-#: A user's own kernel is held to scikit-learn's digits, on as many rows as that could check.
-EXACT = Accuracy(small_tolerance=1e-9)
-#: For the default kernel. These move no effect by a tenth of its standard error, and make every
-#: later question several times faster.
-QUICK = Accuracy(400, 1500, large_tolerance=0.1, tolerable_share=0.02)
+# For the default kernel. These move effects by up to about a tenth of their standard errors, and
+# make the fit and every later question several times faster.
+_QUICK = Accuracy(400, 1500, large_tolerance=0.1, tolerable_share=0.02)
+
+
+def choose_accuracy(has_default_form: bool, is_users_kernel: bool) -> Accuracy:
+    """Hold a user's own kernel to scikit-learn's digits, on as many rows as that could check."""
+    accuracy = _QUICK if has_default_form else Accuracy()
+    return accuracy._replace(small_tolerance=_EXACT_TOLERANCE) if is_users_kernel else accuracy

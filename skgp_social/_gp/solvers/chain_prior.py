@@ -65,7 +65,7 @@ class ChainPrior:
 
     def subtract_traces(self, root: Array, out: Array) -> None:
         """Take ``trace(root' dK root)`` from each hyperparameter's entry of `out`."""
-        self._add(-2 * self._tangents.traces(root), -np.vdot(root, root), out)
+        self._add(-2 * self._tangents.traces(root), -float(np.vdot(root, root)), out)
 
     def _add(self, off_diagonal: Array, own: Array | float, out: Array) -> None:
         """Add sums over the `_tangents`, and `own` times the diagonal, to their hyperparameters."""
