@@ -99,16 +99,17 @@ class Posterior:
 
     def rows(self, functional: Functional) -> JointEstimates:
         """Estimate the functional at each row."""
-        means, variances = [], []
-        for part in self._split(functional):
+        means, variances, parts = [], [], self._split(functional)
+        for part in parts:
             projection = self.solver.project(part)
-            gained, lost_shared = self.roots(projection)
+            gained, lost_shared = roots = self.roots(projection)
             lost = row_norms(lost_shared) + projection.local.explained_variances()
             prior = part.variances(self.solver.model.signal, self.solver.params)
             means.append(self.mean(projection))
             variances.append(prior - lost + sum(map(row_norms, gained)))
         diagonal = np.maximum(np.concatenate(variances), 0.0)
-        posterior = Deferred(diagonal, partial(self.covariance, functional))
+        known = (projection, roots) if len(parts) == 1 else None
+        posterior = Deferred(diagonal, partial(self.covariance, functional, None, known))
         return JointEstimates(np.concatenate(means), {"posterior": posterior})
 
     def averages(
@@ -116,17 +117,21 @@ class Posterior:
     ) -> JointEstimates:
         """Estimate the averages with this `projection`, without the covariance of their rows."""
         solver = self.solver
-        gained, lost_shared = self.roots(projection)
+        gained, lost_shared = roots = self.roots(projection)
         variance = sum(map(row_norms, gained)) - projection.local.explained_variances()
         variance += solver.local.prior_variances(functional, groups)
         variance += solver.unexplained_variances(functional, groups, lost_shared, variance)
-        posterior = Deferred(
-            np.maximum(variance, 0.0), partial(self.covariance, functional, groups)
-        )
+        whole = partial(self.covariance, functional, groups, (projection, roots))
+        posterior = Deferred(np.maximum(variance, 0.0), whole)
         return JointEstimates(self.mean(projection), {"posterior": posterior})
 
-    def covariance(self, functional: Functional, groups: Groups | None = None) -> Array:
-        """Return the posterior covariance of the rows, or of the groups' sums."""
+    def covariance(
+        self, functional: Functional, groups: Groups | None, known: tuple[Projection, Roots] | None
+    ) -> Array:
+        """Return the posterior covariance of the rows, or of the groups' sums.
+
+        Their projection and its roots may be `known` already.
+        """
         solver, signal = self.solver, self.solver.model.signal
         n = len(functional) if groups is None else groups.n_groups
         require_memory(
@@ -134,8 +139,8 @@ class Posterior:
             f"The covariance of {n:,} rows",
             "Ask for standard deviations or for fewer rows",
         )
-        projection = solver.project(functional, groups)
-        gained, lost_shared = self.roots(projection)
+        projection = known[0] if known else solver.project(functional, groups)
+        gained, lost_shared = known[1] if known else self.roots(projection)
         lost = lost_shared, projection.local.explained()
         if groups is None:
             covariance = functional.covariance(signal, solver.params, functional)

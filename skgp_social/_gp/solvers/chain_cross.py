@@ -132,7 +132,7 @@ class ChainCross(Cross):
         chain, n_sums = self.chain, self.sums.shape[0]
         if n_sums < right.shape[1]:  # Whichever side has fewer vectors passes along the chain.
             pieces = chunks(n_sums, len(right), _FEWEST_AT_ONCE)
-            return np.vstack([self.of(some).toarray() @ right for some in pieces])
+            return np.vstack([_trimmed_product(self.of(some).toarray(), right) for some in pieces])
         used = np.unique(self.sums.indices)
         sums = self.sums[:, used] * chain.scale[self._neighbour[used]]
 
@@ -189,3 +189,10 @@ class ChainCross(Cross):
         error = self.after - np.einsum("nij,nj->ni", chain.prior.transitions[self._next], known)
         by_later = np.einsum("ni,nij,nj->n", error, chain.later_information[self._next], error)
         return self.sums**2 @ (np.einsum("ni,ni->n", self.before, known) + by_later)
+
+
+def _trimmed_product(left: Array, right: Array) -> Array:
+    """Multiply, without the columns of zeros that other units leave at either end of `left`."""
+    is_used = left.any(axis=0)
+    span = slice(is_used.argmax(), len(is_used) - is_used[::-1].argmax())
+    return left[:, span] @ right[span]
