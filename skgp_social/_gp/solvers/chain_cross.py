@@ -193,6 +193,6 @@ class ChainCross(Cross):
 
 def _trimmed_product(left: Array, right: Array) -> Array:
     """Multiply, without the columns of zeros that other units leave at either end of `left`."""
-    is_used = left.any(axis=0)
-    span = slice(is_used.argmax(), len(is_used) - is_used[::-1].argmax())
+    used = np.flatnonzero(left.any(axis=0))
+    span = slice(used.min(initial=len(right)), used.max(initial=0) + 1)
     return left[:, span] @ right[span]
