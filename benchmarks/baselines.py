@@ -21,9 +21,10 @@ from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessR
 
 from skgp_social import PanelGPCountRegressor, PanelGPOrdinalClassifier, panel_kernel
 
-# A panel peer's fit is stopped once it has taken this many times as long as ours.
+# scikit-learn's fit is stopped once it has taken this many times as long as ours.
 PATIENCE = 5
-R_STACK_SECONDS = 600
+# R gets so long for its fit and all its later calls.
+MGCV_SECONDS, R_STACK_SECONDS = 150, 600
 
 
 class Baseline(NamedTuple):
@@ -79,8 +80,7 @@ def mgcv_times(case, most_seconds):
     family = {PanelGPCountRegressor: ["nb()"], PanelGPOrdinalClassifier: ["ocat(R = 4)"]}
     arguments = X, case.y, formula, *family.get(type(case.model), [])
     try:
-        # R needs some seconds to start, and mgcv.R repeats whatever is quick.
-        fitting, *predicting = peers.mgcv(*arguments, timeout=3 * most_seconds + 30)
+        fitting, *predicting = peers.mgcv(*arguments, timeout=MGCV_SECONDS)
     except subprocess.TimeoutExpired:
         return Baseline(most_seconds, "mgcv", stopped=True), *4 * [float("inf")]
     return Baseline(fitting, "mgcv"), *predicting
