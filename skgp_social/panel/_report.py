@@ -29,7 +29,7 @@ def summarise(model: PanelModel, title: str, bic: float, effects: pd.DataFrame) 
             f"{owners[w.column]} ({w.name})" for w in layout.warps
         )
     if lasting := [owners[lags.column] for lags in model.space.lags if not lags.filters.short]:
-        facts["Evident carry-over"] = ", ".join(map(str, dict.fromkeys(lasting)))
+        facts["Long lags in the fit"] = ", ".join(map(str, dict.fromkeys(lasting)))
     roles = clustered_roles(model.design, model.settings.variance)
     clusters = " and ".join(str(schema.role_name(role)) for role in roles) or "row"
     variance = {
