@@ -7,6 +7,7 @@ from calibration import assert_calibrated
 from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import RBF, Matern
+from statsmodels.datasets import elnino, sunspots
 
 from skgp_social import PanelGPRegressor
 from skgp_social.datasets import fetch_infant_mortality, fetch_shaming, make_panel
@@ -78,6 +79,21 @@ def test_single_series_has_a_slope_in_time():
     model = PanelGPRegressor(time="t").fit(pd.DataFrame({"t": time}), y)
     slopes = model.marginal_effects(variables="t", average=False)["estimate"]
     assert np.abs(slopes - np.cos(time / 10) / 10).mean() < 0.015
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        sunspots.load_pandas().data["SUNACTIVITY"].to_numpy(),
+        elnino.load_pandas().data.drop(columns="YEAR").to_numpy().ravel(),
+    ],
+    ids=["sunspots", "sea temperatures"],
+)
+def test_a_short_cycle_is_not_taken_for_noise(y):
+    X = pd.DataFrame({"t": np.arange(len(y))})
+    held = X["t"].to_numpy() % 7 == 3
+    model = PanelGPRegressor(time="t").fit(X[~held], y[~held])
+    assert model.score(X[held], y[held]) > 0.8
 
 
 @pytest.mark.parametrize("n", [60, 600])

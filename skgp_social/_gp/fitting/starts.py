@@ -5,14 +5,15 @@ better that is. The residuals show such detail at once.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtri
 
 from ..._typing import Array, Indices
+from ...kernels._nodes import Sum
 from ...kernels._profiles import PERIODIC
 from ...kernels._radial import Radial
 from ..model import Model
@@ -68,27 +69,29 @@ def finer_start(objective: LogPosterior, mode: Point) -> Array | None:
     """Return theta with a short length scale wherever the residuals at `mode` need one; or None."""
     model, residuals = objective.model, np.asarray(mode.residuals)
     params = objective.kernel_params(mode.theta)
+    if not residuals.any():
+        return None
     finer = params.copy()
-    for bins in _patterns(model, residuals):
-        if bins.width < _OUT_OF_REACH * params[bins.slot]:
-            finer[bins.slot] = min(finer[bins.slot], bins.width)
+    for slot, width in chain(_patterns(model, residuals), _cycles(model, residuals)):
+        if width < _OUT_OF_REACH * params[slot]:
+            finer[slot] = min(finer[slot], width)
     if np.array_equal(finer, params):
         return None
     of_kernel = np.log(finer[model.expression.free])
     return np.append(of_kernel, mode.theta[len(of_kernel) :]).clip(*objective.bounds.T)
 
 
-def _length_scales(model: Model) -> Iterator[tuple[int, int]]:
-    """Yield each input of the shared terms that has a free length scale, and the slot of that."""
-    for factor in (factor for term in model.shared.terms for factor in term.factors):
+def _length_scales(model: Model, terms: Sum) -> Iterator[tuple[int, int]]:
+    """Yield each input of some `terms` that has a free length scale, and the slot of that."""
+    for factor in (factor for term in terms.terms for factor in term.factors):
         if isinstance(factor, Radial) and factor.profile != PERIODIC:
             pairs = zip(factor.columns, factor.slots, strict=True)
             yield from ((column, slot) for column, slot in pairs if model.expression.free[slot])
 
 
-def _patterns(model: Model, residuals: Array) -> Iterator[_Bins]:
-    """Yield the bins that show a pattern most clearly, for each input or pair that has one."""
-    inputs = list(_length_scales(model)) if residuals.any() else []
+def _patterns(model: Model, residuals: Array) -> Iterator[tuple[int, float]]:
+    """Yield a slot for each input with a pattern, and the width of the bins that show it best."""
+    inputs = list(_length_scales(model, model.shared))
     for n_inputs, numbers in _NUMBERS_OF_BINS.items():
         usable = [n for n in numbers if n**n_inputs * _FEWEST_ROWS_PER_BIN <= len(residuals)]
         binned = [list(_bins(model.X[:, column], usable, slot)) for column, slot in inputs]
@@ -97,7 +100,27 @@ def _patterns(model: Model, residuals: Array) -> Iterator[_Bins]:
             grids = list(zip(*chosen, strict=True))
             chances = [_p_value(grid, residuals) for grid in grids]
             if min(chances) * comb(len(binned), n_inputs) < _SIGNIFICANCE:
-                yield from grids[np.argmin(chances)]
+                yield from ((bins.slot, bins.width) for bins in grids[np.argmin(chances)])
+
+
+def _cycles(model: Model, residuals: Array) -> Iterator[tuple[int, float]]:
+    """Yield a trend's slot and a span of a few rows, if each residual resembles the one before.
+
+    Time is an input that never falls from one of a unit's rows to the next. Only the first trend
+    over it is shortened, so that any other can keep the slow changes.
+    """
+    unit = model.block_column
+    same_unit = np.diff(np.zeros(len(residuals)) if unit is None else model.X[:, unit]) == 0
+    products = (residuals[1:] * residuals[:-1])[same_unit]
+    if products.sum() <= max(
+        -ndtri(_SIGNIFICANCE) * np.linalg.norm(products), _LEAST_SHARE * residuals @ residuals
+    ):
+        return
+    trends = _length_scales(model, model.local if model.local.terms else model.shared)
+    for column, slot in dict(reversed(list(trends))).items():
+        gaps = np.diff(model.X[:, column])[same_unit]
+        if gaps.any() and gaps.min() >= 0:
+            yield slot, _FEWEST_ROWS_PER_BIN * float(np.median(gaps[gaps > 0]))
 
 
 def _bins(values: Array, numbers: Sequence[int], slot: int) -> Iterator[_Bins]:
