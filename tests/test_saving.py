@@ -38,8 +38,16 @@ def load_skops(data):
 
 DUMP = {"pickle": pickle.dumps, "joblib": dump_joblib, "skops": skops.io.dumps}
 LOAD = {"pickle": pickle.loads, "joblib": lambda b: joblib.load(io.BytesIO(b)), "skops": load_skops}
-# The first stage of a fuzzy design has its own fit, and uneven weights cost degrees of freedom.
-CORRECTED = {"fuzzy/jump", "fuzzy/marginal_effects", "fuzzy/grouped effects"}
+CORRECTED = {
+    # The first stage of a fuzzy design has its own fit, and uneven weights cost degrees of freedom.
+    "format_1": {"fuzzy/jump", "fuzzy/marginal_effects", "fuzzy/grouped effects"},
+    # A single series' sustained effect allows for a random walk.
+    "format_2": {
+        "panel_chain/marginal_effects",
+        "panel_chain/grouped effects",
+        "panel_chain/first_difference",
+    },
+}
 # Format 1 holds scikit-learn's own trees, which it cannot read from version 1.10 on.
 READS_OLD_TREES = version("scikit-learn").startswith("1.9.")
 STACK = "stack" if READS_OLD_TREES else "stack_numeric"
@@ -66,7 +74,7 @@ def test_released_files_give_the_answers_that_they_gave(released, loader):
         assert_array_equal(again.predict(CASES[name].X), model.predict(CASES[name].X))
         for question, found in answers(model, CASES[name].X).items():
             key = f"{name}/{question}"
-            if key in CORRECTED and expected["folder"] == "format_1":
+            if key in CORRECTED[expected["folder"]]:
                 continue
             # An old fit keeps its estimates, but gets today's allowance for sharp bends.
             step = 4 if question in ("first_difference", "response_curve") else 1

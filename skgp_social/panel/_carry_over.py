@@ -6,6 +6,7 @@ horizon may rest on that shrinkage. So each such question first frees all the la
 covariate, at the fitted hyperparameters.
 """
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -22,6 +23,9 @@ _WIDTHS = np.geomspace(1e-6, 0.1, 26)
 _LEAST_GAIN = 0.5
 # The short lags' prior width, in standard deviations of outcome and covariate: a typical effect.
 _SHORT_WIDTH = 0.15
+# The size of the random walk that a single series allows for, over that of its fitted trend.
+# Chosen by benchmarks/series_coverage.py.
+WALK_SHARE = 0.5
 
 
 def with_short_lags(space: InputSpace, latent_variance: float) -> InputSpace:
@@ -51,12 +55,27 @@ def with_evident_lags(space: InputSpace, posterior: Posterior) -> tuple[InputSpa
 
 
 def with_free_lags(
-    space: InputSpace, posterior: Mixture, columns: list[int]
+    space: InputSpace, posterior: Mixture, columns: list[int], robust: bool
 ) -> tuple[InputSpace, Mixture]:
-    """Add these features' lags under the mean's wide prior."""
-    freed = [space.lags_of(c, short=False).with_width(space.layout.mean_width) for c in columns]
+    """Add these features' lags under the mean's wide prior.
+
+    The trends of a single series are smooth. If it is really a random walk, they take its slow
+    changes for better known than they are, and long lags give a spurious regression. So a `robust`
+    question adds such a walk, in equal independent parts for each feature.
+    """
+    is_series = space.history is not None and len(space.history.units) == 1
+    walk = WALK_SHARE * _trend_size(space, posterior.mode) if robust and is_series else 0.0
+    width, part = space.layout.mean_width, walk / len(columns) ** 0.5
+    freed = [space.lags_of(c, short=False).with_width(width, part) for c in columns]
     basis = np.hstack([space.lag_basis(lags, space.design.rows.values) for lags in freed])
     return reduce(InputSpace.with_lags, freed, space), posterior.with_basis(basis)
+
+
+def _trend_size(space: InputSpace, posterior: Posterior) -> float:
+    """Return the standard deviation of the fitted terms over time."""
+    time, whole = space.place("time"), space.values(space.design.rows.values)
+    trends = tuple(term for term in posterior.solver.model.signal.terms if time in term.columns)
+    return float(posterior.means(replace(whole, basis=0 * whole.basis, terms=trends)).std())
 
 
 def passed_filters(

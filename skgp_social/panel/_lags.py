@@ -12,6 +12,9 @@ from ._history import N_FILTERS, History, Places
 
 # The lags that bias an effect in the same period most, even where they are too weak to detect.
 _N_SHORT = 3
+# A random walk is a sum of cosines, whose sizes fall with their frequency. The first twelve hold
+# 95% of its variance.
+_WALK_FREQUENCIES = np.arange(1, 13)
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Lags:
     """The `filters` of the feature in `column`, less their `centre`, unit means and period means.
 
     The feature has the standard deviation `scale`, and the terms' coefficients the prior `width`.
+    With a `walk`, the basis ends in a random walk that has this standard deviation about its mean.
     """
 
     filters: LagFilters
@@ -68,6 +72,7 @@ class Lags:
     centre: Array
     parts: Decomposition
     width: float = 1.0
+    walk: float = 0.0
 
     @classmethod
     def of(
@@ -92,23 +97,34 @@ class Lags:
             filters, column, scale, centre, Decomposition.of(terms - centre, X, factors, weights)
         )
 
-    def with_width(self, width: float) -> Self:
+    @property
+    def n_terms(self) -> int:
+        """The number of basis functions."""
+        return len(self.centre) + (len(_WALK_FREQUENCIES) if self.walk else 0)
+
+    def with_width(self, width: float, walk: float = 0.0) -> Self:
         """Return these terms under another prior."""
-        return replace(self, width=width)
+        return replace(self, width=width, walk=walk)
 
     def basis(self, X: Array, at: Places) -> Array:
         """Return the terms at some rows. A new unit's past is unknown, and counts as typical."""
         terms = self.filters.at(at) - self.centre
         for factor in self.parts.factors:
             terms -= factor.look_up(X)[0]
-        return terms * (self.width * at.known[:, None])
+        terms *= self.width * at.known[:, None]
+        return np.hstack([terms, self._walk_basis(at)]) if self.walk else terms
+
+    def _walk_basis(self, at: Places) -> Array:
+        angles = np.pi * at.period[:, None] / self.filters.history.cell_periods.max()
+        return self.walk * 12**0.5 / np.pi * np.cos(angles * _WALK_FREQUENCIES) / _WALK_FREQUENCIES
 
     def shift(self, moves: Array, passed: Array) -> Array:
         """Return how the basis changes with `moves` of the features that have `passed` so far."""
         rates = moves[:, [self.column]] * (self.width / self.scale)
         used = passed[:, : self.filters.n_filters] * rates
-        return np.pad(used, ((0, 0), (0, len(self.centre) - used.shape[1])))
+        return np.pad(used, ((0, 0), (0, self.n_terms - used.shape[1])))
 
     def unknown_variance(self, coefficients: Array) -> float:
         """Return the variance that a new unit's past adds."""
-        return float(self.width**2 * coefficients @ self.parts.within_covariance @ coefficients)
+        of_lags = coefficients[: len(self.centre)]
+        return float(self.width**2 * of_lags @ self.parts.within_covariance @ of_lags)

@@ -112,7 +112,8 @@ class PanelModel(EffectModel):
         self, direction: Array, target: Array | None, horizons: Sequence[Horizon], values: Array
     ) -> Iterator[Lasting]:
         columns = [column for column in self.space.longest_lags if direction[column]]
-        space, posterior = with_free_lags(self.space, self.posterior, columns)
+        robust = self.settings.variance == "robust"
+        space, posterior = with_free_lags(self.space, self.posterior, columns, robust)
         longest = min(self.space.longest_lags[column] for column in columns)
         for horizon in horizons:
             if isinstance(horizon, int) and horizon > longest:

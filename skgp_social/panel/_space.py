@@ -144,7 +144,7 @@ class InputSpace:
 
         `beta` ends with the basis functions' coefficients.
         """
-        sizes = [len(self.mean.intercept), *(len(lags.centre) for lags in self.lags)]
+        sizes = [len(self.mean.intercept), *(lags.n_terms for lags in self.lags)]
         of_mean, *of_lags = np.split(beta[len(beta) - sum(sizes) :], np.cumsum(sizes)[:-1])
         variances, draws = self.mean.new_level_variances(self.features(values), of_mean)
         if self.lags:

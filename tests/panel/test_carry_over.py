@@ -179,4 +179,13 @@ def test_a_seasonal_series_drift_is_not_taken_for_a_sustained_effect():
     fits = [sg.PanelGPRegressor(time="week").fit(X, y.to_numpy()) for X in laws]
     table = pd.concat(fit.marginal_effects(horizon="sustained") for fit in fits)
     assert (table["p_value"] > 0.05).all()
-    assert table["std_error"].max() < y.std()
+    assert table["std_error"].max() < 1.25 * y.std()
+
+
+def test_a_random_walk_is_not_taken_for_a_sustained_effect():
+    tables = []
+    for seed in range(30):
+        x, y = np.random.default_rng(seed).normal(size=(2, 150)).cumsum(axis=1)
+        model = sg.PanelGPRegressor(time="time").fit(pd.DataFrame({"time": range(150), "x": x}), y)
+        tables.append(model.marginal_effects(horizon="sustained"))
+    assert 0.85 < np.sqrt(np.mean(pd.concat(tables)["statistic"] ** 2)) < 1.15
