@@ -26,6 +26,8 @@ _SHORT_WIDTH = 0.15
 # The size of the random walk that a single series allows for, over that of its fitted trend.
 # Chosen by benchmarks/series_coverage.py.
 WALK_SHARE = 0.5
+# Up to so many rows give the size of a trend.
+_ROWS_FOR_SIZE = 1000
 
 
 def with_short_lags(space: InputSpace, latent_variance: float) -> InputSpace:
@@ -73,7 +75,9 @@ def with_free_lags(
 
 def _trend_size(space: InputSpace, posterior: Posterior) -> float:
     """Return the standard deviation of the fitted terms over time."""
-    time, whole = space.place("time"), space.values(space.design.rows.values)
+    values, time = space.design.rows.values, space.place("time")
+    evenly = np.argsort(values[:, space.schema.roles["time"]])[:: 1 + len(values) // _ROWS_FOR_SIZE]
+    whole = space.values(values[evenly])
     trends = tuple(term for term in posterior.solver.model.signal.terms if time in term.columns)
     return float(posterior.means(replace(whole, basis=0 * whole.basis, terms=trends)).std())
 
