@@ -18,7 +18,7 @@ from .local import Cross, LocalCovariance
 from .low_rank import LowRank
 
 # An average's prior variance beyond the low-rank part is estimated from this many of its rows:
-# first from a few, and from many only if it is more than a negligible share of the whole.
+# first from a few, and from more until it, or its change, is a negligible share of the whole.
 _THINNED_SIZES = (64, 384, 2048)
 _NEGLIGIBLE_SHARE = 0.02
 # Arrays of the size of a term's derivative that should share the cache.
@@ -138,11 +138,14 @@ class StructuredSolver(Solver):
         shared = functional.only(self.model.shared)
         node = shared.seen(self.model.shared)
         key = self.model.radii(functional.points[0], node)
+        missed = np.zeros(groups.n_groups)
         for most in _THINNED_SIZES:
             rows, thinned = groups.thinned(most, key)
             covered = row_norms(self.explained(self.project(shared[rows], thinned))[0])
-            missed = shared[rows].sum_variances(node, self.params, thinned) - covered
-            if len(rows) == len(functional) or np.all(missed <= _NEGLIGIBLE_SHARE * rest):
+            prior = shared[rows].sum_variances(node, self.params, thinned)
+            before, missed = missed, prior - covered
+            doubt = np.minimum(missed, np.abs(missed - before))
+            if len(rows) == len(functional) or np.all(doubt <= _NEGLIGIBLE_SHARE * rest):
                 break
         return np.maximum(missed, 0.0)
 
