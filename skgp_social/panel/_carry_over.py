@@ -57,24 +57,24 @@ def with_evident_lags(space: InputSpace, posterior: Posterior) -> tuple[InputSpa
 
 
 def with_free_lags(
-    space: InputSpace, posterior: Mixture, columns: list[int], robust: bool
+    space: InputSpace, posterior: Mixture, columns: list[int], trend_size: float
 ) -> tuple[InputSpace, Mixture]:
     """Add these features' lags under the mean's wide prior.
 
     The trends of a single series are smooth. If it is really a random walk, they take its slow
-    changes for better known than they are, and long lags give a spurious regression. So a `robust`
-    question adds such a walk, in equal independent parts for each feature.
+    changes for better known than they are, and long lags give a spurious regression. So a walk in
+    proportion to `trend_size` is added, in equal independent parts for each feature.
     """
-    is_series = space.history is not None and len(space.history.units) == 1
-    walk = WALK_SHARE * _trend_size(space, posterior.mode) if robust and is_series else 0.0
-    width, part = space.layout.mean_width, walk / len(columns) ** 0.5
+    width, part = space.layout.mean_width, WALK_SHARE * trend_size / len(columns) ** 0.5
     freed = [space.lags_of(c, short=False).with_width(width, part) for c in columns]
     basis = np.hstack([space.lag_basis(lags, space.design.rows.values) for lags in freed])
     return reduce(InputSpace.with_lags, freed, space), posterior.with_basis(basis)
 
 
-def _trend_size(space: InputSpace, posterior: Posterior) -> float:
-    """Return the standard deviation of the fitted terms over time."""
+def series_trend_size(space: InputSpace, posterior: Posterior) -> float:
+    """Return the standard deviation of a single series' fitted trends; zero for a panel."""
+    if space.history is None or len(space.history.units) > 1:
+        return 0.0
     values, time = space.design.rows.values, space.place("time")
     evenly = np.argsort(values[:, space.schema.roles["time"]])[:: 1 + len(values) // _ROWS_FOR_SIZE]
     whole = space.values(values[evenly])

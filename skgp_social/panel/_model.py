@@ -23,7 +23,7 @@ from .._storage.records import Record, field_values
 from .._threads import one_thread
 from .._typing import Array
 from ..kernels._nodes import Product, sum_of
-from ._carry_over import passed_filters, with_free_lags
+from ._carry_over import passed_filters, series_trend_size, with_free_lags
 from ._clusters import sandwich_for
 from ._identification import identify
 from ._prior import CLUSTER_ROLES, intercept_roles, log_exposure
@@ -112,8 +112,7 @@ class PanelModel(EffectModel):
         self, direction: Array, target: Array | None, horizons: Sequence[Horizon], values: Array
     ) -> Iterator[Lasting]:
         columns = [column for column in self.space.longest_lags if direction[column]]
-        robust = self.settings.variance == "robust"
-        space, posterior = with_free_lags(self.space, self.posterior, columns, robust)
+        space, posterior = with_free_lags(self.space, self.posterior, columns, self._trend_size)
         longest = min(self.space.longest_lags[column] for column in columns)
         for horizon in horizons:
             if isinstance(horizon, int) and horizon > longest:
@@ -236,6 +235,12 @@ class PanelModel(EffectModel):
         if groups is None:
             return self.posterior.rows(functional)
         return self.posterior.averages(functional, groups, self._sandwich, roughness)
+
+    @cached_property
+    def _trend_size(self) -> float:
+        """What scales a single series' random walk, which only robust intervals allow for."""
+        is_robust = self.settings.variance == "robust"
+        return series_trend_size(self.space, self.posterior.mode) if is_robust else 0.0
 
     @cached_property
     def _sandwich(self) -> Callable[[Posterior], Sandwich] | None:
