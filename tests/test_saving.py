@@ -38,15 +38,13 @@ def load_skops(data):
 
 DUMP = {"pickle": pickle.dumps, "joblib": dump_joblib, "skops": skops.io.dumps}
 LOAD = {"pickle": pickle.loads, "joblib": lambda b: joblib.load(io.BytesIO(b)), "skops": load_skops}
-CORRECTED = {
-    # The first stage of a fuzzy design has its own fit, and uneven weights cost degrees of freedom.
-    "format_1": {"fuzzy/jump", "fuzzy/marginal_effects", "fuzzy/grouped effects"},
-    # A single series' sustained effect allows for a random walk.
-    "format_2": {
-        "panel_chain/marginal_effects",
-        "panel_chain/grouped effects",
-        "panel_chain/first_difference",
-    },
+# The first stage of a fuzzy design has its own fit, and uneven weights cost degrees of freedom.
+CORRECTED = {"fuzzy/jump", "fuzzy/marginal_effects", "fuzzy/grouped effects"}
+# The second half of these is a single series' sustained effect, which allows for a random walk.
+HALF_CORRECTED = {
+    "panel_chain/marginal_effects",
+    "panel_chain/grouped effects",
+    "panel_chain/first_difference",
 }
 # Format 1 holds scikit-learn's own trees, which it cannot read from version 1.10 on.
 READS_OLD_TREES = version("scikit-learn").startswith("1.9.")
@@ -74,11 +72,12 @@ def test_released_files_give_the_answers_that_they_gave(released, loader):
         assert_array_equal(again.predict(CASES[name].X), model.predict(CASES[name].X))
         for question, found in answers(model, CASES[name].X).items():
             key = f"{name}/{question}"
-            if key in CORRECTED[expected["folder"]]:
+            if key in CORRECTED and expected["folder"] == "format_1":
                 continue
             # An old fit keeps its estimates, but gets today's allowance for sharp bends.
             step = 4 if question in ("first_difference", "response_curve") else 1
-            assert_allclose(found[::step], expected[key][::step], 1e-6, 1e-6, err_msg=key)
+            kept = slice(0, len(found) // 2 if key in HALF_CORRECTED else None, step)
+            assert_allclose(found[kept], expected[key][kept], 1e-6, 1e-6, err_msg=key)
 
 
 def test_released_models_answer_the_other_methods_and_fit_again(released):
