@@ -36,6 +36,10 @@ def simulate(draw, n_draws, *args):
     return pd.DataFrame([r for rows in results for r in (rows if type(rows) is list else [rows])])
 
 
+def covers(table, truth):
+    return (table["conf_low"].to_numpy() <= truth) & (truth <= table["conf_high"].to_numpy())
+
+
 def rmse(errors):
     return float(np.sqrt(np.mean(np.square(errors))))
 

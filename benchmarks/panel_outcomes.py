@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import peers
-from harness import rmse, show, simulate, timed
+from harness import covers, rmse, show, simulate, timed
 from scipy import special
 
 from skgp_social import PanelGPClassifier, PanelGPCountRegressor, PanelGPOrdinalClassifier
@@ -20,12 +20,6 @@ DESIGNS = ["confounded", "serial", "nonlinear"]
 
 def effect(kind, X, y):
     return kind("unit", "time").fit(X, y).marginal_effects(variables="x0", horizon=0)
-
-
-def covers(table, truth):
-    return np.mean(
-        (table["conf_low"].to_numpy() <= truth) & (truth <= table["conf_high"].to_numpy())
-    )
 
 
 def counts(seed, design):
@@ -40,8 +34,8 @@ def counts(seed, design):
         theirs = pyfixest.fepois("y ~ x0 + x1 + x2 | unit + time", X.assign(y=y)).coef()["x0"]
     truth = slopes["x0"].mean()
     return {
-        "count": covers(ours, truth),
-        "log": covers(logs, 0.25),
+        "count": covers(ours, truth).mean(),
+        "log": covers(logs, 0.25).mean(),
         "ours": logs["estimate"][0] - 0.25,
         "theirs": theirs - 0.25,
     }
@@ -49,7 +43,9 @@ def counts(seed, design):
 
 def answers(seed, design):
     X, y, effects = make_ordinal_panel(design, return_truth=True, random_state=seed)
-    return {"covers": covers(effect(PanelGPOrdinalClassifier, X, y), effects["x0"].to_numpy())}
+    return {
+        "covers": covers(effect(PanelGPOrdinalClassifier, X, y), effects["x0"].to_numpy()).mean()
+    }
 
 
 def rare(seed):
@@ -62,8 +58,8 @@ def rare(seed):
         arms[:, None], np.append(rng.random(199) < 0.002 + 0.08 * arms[:-1], True)
     )
     return {
-        "rare events": covers(table, np.mean(0.5 * chance * (1 - chance))),
-        "an arm with almost none": covers(trial.marginal_effects(), 0.08),
+        "rare events": covers(table, np.mean(0.5 * chance * (1 - chance))).mean(),
+        "an arm with almost none": covers(trial.marginal_effects(), 0.08).mean(),
     }
 
 

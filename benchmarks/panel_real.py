@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import placebos
-from harness import rmse, show, simulate
+from harness import covers, rmse, show, simulate
 from placebos import as_rows, two_way_slope
 
 from skgp_social import PanelGPRegressor
@@ -26,10 +26,6 @@ CURVES = {
 
 def fit(X, y):
     return PanelGPRegressor("unit", "time").fit(X, y)
-
-
-def covers(table, truth):
-    return (table["conf_low"].to_numpy() <= truth) & (truth <= table["conf_high"].to_numpy())
 
 
 def both_horizons(x, y, truths):
